@@ -1,0 +1,1 @@
+"""What a session means: tables, exclusions, models, fits, regressions, piloting and reports."""

@@ -1,0 +1,16 @@
+"""A progress bar for long work, shown only on a terminal."""
+
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+T = TypeVar("T")
+
+
+def progress(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    if not sys.stderr.isatty():
+        return steps
+    return track(steps, description, total=total, console=Console(stderr=True), transient=True)

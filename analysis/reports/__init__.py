@@ -1,0 +1,1 @@
+"""Pages that render results. Nothing here computes one."""

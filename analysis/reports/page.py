@@ -1,0 +1,103 @@
+"""One self-contained HTML page of text, tables and figures, which every report fills."""
+
+import base64
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+
+from analysis.output import write_table, write_text
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = BLUE, ORANGE, GREEN, RED, SKY, PINK = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#56B4E9",
+    "#CC79A7",
+)
+GREY = "#777777"
+STYLE: Any = {
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "twostep",  # the same figure gives the same file
+    "text.parse_math": False,  # a $ in a user's label stays a $
+}
+styled = matplotlib.rc_context  # decorate whatever draws with @styled(STYLE)
+
+TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("analysis.reports"), autoescape=True)
+
+
+def new_figure(width: float = 9, height: float = 3) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def cell_text(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if pd.api.types.is_float(value):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return str(value)
+
+
+@dataclass
+class Page:
+    title: str
+    subtitle: str = ""
+    blocks: list[dict[str, Any]] = field(default_factory=list)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    figures: dict[str, str] = field(default_factory=dict)
+
+    def heading(self, text: str) -> None:
+        self.blocks.append({"kind": "heading", "text": text})
+
+    def text(self, text: str, tone: str = "plain") -> None:
+        """A paragraph. The tones "good" and "warning" put it in a coloured box."""
+        self.blocks.append({"kind": "text", "text": text, "tone": tone})
+
+    def table(self, table: pd.DataFrame, file: str = "", caption: str = "", folded: bool = False) -> None:
+        """With `file`, such as "regressions/stay.csv", it is saved too. A folded one opens on a click."""
+        if file:
+            self.tables[file] = table
+        self.blocks.append(
+            {
+                "kind": "table",
+                "caption": caption,
+                "folded": folded,
+                "header": list(table),
+                "numeric": [dtype.kind in "iuf" for dtype in table.dtypes],
+                "rows": [[cell_text(value) for value in row] for row in table.itertuples(index=False)],
+            }
+        )
+
+    @styled(STYLE)
+    def figure(self, figure: Figure, name: str, caption: str = "") -> None:
+        """It is saved too, as figures/NAME.svg."""
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+        self.figures[name] = svg.getvalue()
+        encoded = base64.b64encode(svg.getvalue().encode()).decode()
+        self.blocks.append({"kind": "figure", "svg": encoded, "caption": caption})
+
+    def html(self) -> str:
+        return TEMPLATES.get_template("page.html").render(page=self)
+
+    def save(self, folder: Path) -> Path:
+        for file, table in self.tables.items():
+            write_table(folder / file, table)
+        for name, svg in self.figures.items():
+            write_text(folder / "figures" / f"{name}.svg", svg)
+        return write_text(folder / "report.html", self.html())

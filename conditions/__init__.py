@@ -1,0 +1,1 @@
+"""What will happen in a session, and how it is written down. Pure data."""

@@ -1,0 +1,1 @@
+"""Making a session happen: the trial flow, the rigs and their checks."""
