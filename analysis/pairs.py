@@ -1,0 +1,161 @@
+"""Each trial beside what came before it: the rows of the stay tables and of the regressions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from conditions.columns import CHOICE_COLUMNS
+from conditions.errors import UserError
+
+KEYS_BACK = 5
+
+
+def has(trials: pd.DataFrame, column: str) -> bool:
+    return column in trials and bool(trials[column].notna().any())
+
+
+class History:
+    """The trials in order. A trial remembers only those of its own stretch of its own session."""
+
+    def __init__(self, trials: pd.DataFrame) -> None:
+        self.trials = trials
+        order = np.lexsort((self.numbers("trial"), self.codes("session"), self.codes("participant")))
+        if (np.diff(order) < 0).any():
+            self.trials = trials.take(order)
+        new_session = self.changes("participant") | self.changes("session")
+        self.session = np.cumsum(new_session) - 1
+        self.stretch = np.cumsum(new_session | self.changes("stretch"))
+        self.complete = self.numbers("interrupted") != 1
+        for column in CHOICE_COLUMNS:
+            self.complete &= ~np.isnan(self.numbers(column))
+
+    def numbers(self, column: str) -> np.ndarray:
+        if column not in self.trials:
+            return np.full(len(self.trials), np.nan)
+        return self.trials[column].to_numpy(float, na_value=np.nan)
+
+    def codes(self, column: str) -> np.ndarray:
+        if column not in self.trials:
+            return np.full(len(self.trials), -1)
+        return pd.factorize(self.trials[column])[0]
+
+    def changes(self, column: str) -> np.ndarray:
+        return np.diff(self.codes(column), prepend=-2) != 0
+
+    def before(self, values: np.ndarray, back: int = 1) -> np.ndarray:
+        """The value on the trial numbered `back` lower, or NaN where the stretch has no such trial."""
+        trial = self.numbers("trial")
+        found = np.full(len(trial), np.nan)
+        for rows in range(1, back + 1):  # a table that omits missed trials has it fewer rows back
+            match = (trial[rows:] - trial[:-rows] == back) & (self.stretch[rows:] == self.stretch[:-rows])
+            np.copyto(found[rows:], values[:-rows], where=match)
+        return found
+
+    def common(self) -> np.ndarray:
+        """Whether each transition was common: as the table says, else by the session's majority."""
+        crossing = np.abs(self.numbers("choice1") - self.numbers("state2"))
+        lead = np.bincount(self.session, np.nan_to_num(1 - 2 * crossing))
+        common = (crossing == 0) == (lead[self.session] >= 0)
+        if "transition" not in self.trials:
+            return common
+        stated = self.trials["transition"]
+        return np.where(stated.isna(), common, stated.isin(["common"]))
+
+    def lag(self) -> np.ndarray:
+        """As the table says. In a session where it says nothing, from `load`."""
+        stated, load = self.numbers("lag"), self.numbers("load")
+        last, second_last = self.before(load), self.before(load, 2)
+        derived = np.where(load + last + second_last == 1, last + 2 * second_last, np.nan)
+        says = np.bincount(self.session, ~np.isnan(stated)) > 0
+        return np.where(says[self.session], stated, derived)
+
+    def position(self) -> np.ndarray:
+        """The place in the session, from 1, of each trial's run of one condition."""
+        block = np.cumsum(self.changes("condition"))
+        return block - block[np.searchsorted(self.session, self.session)] + 1
+
+    def rows(self, rows: np.ndarray, **columns: object) -> pd.DataFrame:
+        """Whose these trials are, their lag where there is load, and `columns`."""
+        names = [name for name in ("participant", "session", "group", "trial") if name in self.trials]
+        table = {name: self.trials[name].array.take(rows) for name in names}
+        if has(self.trials, "load") or has(self.trials, "lag"):
+            table["lag"] = pd.array(self.lag()[rows], dtype="Int64")
+        return pd.DataFrame(table | columns, copy=False)
+
+
+def stay_pairs(trials: pd.DataFrame) -> pd.DataFrame:
+    """A row for every two complete trials with consecutive numbers in one stretch.
+
+    `stay` is whether the first choice repeats. `trial` and `lag` are the later trial's; `reward`,
+    `transition`, `picture`, `condition` and its block's `position` are the earlier one's.
+    """
+    history = History(trials)
+    later = np.flatnonzero(history.complete & (history.before(history.complete) == 1))
+    earlier = later - 1
+    choice = history.numbers("choice1")
+    shown = {
+        name: history.trials[name].array.take(earlier)
+        for name in ("picture", "condition")
+        if has(trials, name)
+    }
+    if "condition" in shown:
+        shown["position"] = history.position()[earlier]
+    return history.rows(
+        later,
+        stay=(choice[later] == choice[earlier]).astype(int),
+        reward=history.numbers("reward")[earlier].astype(int),
+        transition=pd.Categorical.from_codes(1 - history.common()[earlier], ["common", "rare"]),
+        **shown,
+    )
+
+
+def second_stage_pairs(trials: pd.DataFrame) -> pd.DataFrame:
+    """A row for each return to a second state: whether the last visit's choice repeats, and its reward."""
+    history = History(trials)
+    visits = np.flatnonzero(history.complete)
+    place = 2 * history.stretch + history.numbers("state2")
+    visits = visits[np.argsort(place[visits], kind="stable")]
+    returns = np.flatnonzero(np.diff(place[visits]) == 0)
+    returns = returns[np.argsort(visits[returns + 1])]
+    earlier, later = visits[returns], visits[returns + 1]
+    choice = history.numbers("choice2")
+    return history.rows(
+        later,
+        stay=(choice[later] == choice[earlier]).astype(int),
+        reward=history.numbers("reward")[earlier].astype(int),
+    )
+
+
+def response_times(trials: pd.DataFrame) -> pd.DataFrame:
+    """A row for each first-stage response, with what preceded it as ±1, or 0 where there was nothing.
+
+    `same_key1` to `same_key5` say whether this key was also pressed that many trials ago.
+    """
+    history = History(trials)
+    rt = history.numbers("rt1")
+    rows = np.flatnonzero(~np.isnan(rt) & (history.numbers("interrupted") != 1))
+    codes = history.codes("key1")
+    key = np.where(codes < 0, 0, 2 * codes - 1)
+    earlier = {f"same_key{back}": key * history.before(key, back) for back in range(1, KEYS_BACK + 1)}
+    earlier["last_reward"] = history.before(2 * history.numbers("reward") - 1)
+    earlier["last_stroop"] = history.before(2 * history.numbers("stroop_correct") - 1)
+    return history.rows(rows, rt=rt[rows], **{name: np.nan_to_num(earlier[name][rows]) for name in earlier})
+
+
+def stay_shares(pairs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """Each participant's share of stays, and number of pairs, at each level of the columns."""
+    cells = pairs.groupby(["participant", *by], observed=True)["stay"]
+    return cells.agg(stay="mean", pairs="size").reset_index()
+
+
+def stay_table(trials: pd.DataFrame, by: Sequence[str] | str = ()) -> pd.DataFrame:
+    """Stay probabilities by reward and transition. A pair with no value in a `by` column is left out."""
+    pairs = stay_pairs(trials)
+    by = [by] if isinstance(by, str) else list(by)
+    if absent := [name for name in by if name not in pairs]:
+        raise UserError(
+            f"Stay probabilities cannot be split by {absent[0]}: the pairs of trials have no such column. "
+            "They can be split by session, group, lag, picture or condition, where the data has these."
+        )
+    return stay_shares(pairs, [*by, "reward", "transition"]).astype({"transition": "str"})
