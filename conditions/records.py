@@ -1,0 +1,111 @@
+"""The journal's records: one line of JSON each."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+
+from conditions.schema import Protocol
+
+JOURNAL_FORMAT = 1
+Kind = Literal["real", "pilot", "simulated"]
+Planned = dict[str, Any]  # one block or one trial of the plan; a trial's "columns" go to the trial table
+Cell = int | float | str | None
+
+
+class Signed(BaseModel):
+    """The first record of every journal file: who wrote it, where and when."""
+
+    format: int = JOURNAL_FORMAT
+    time: AwareDatetime
+    station: str
+    experimenter: str
+    note: str = ""
+
+
+class Sitting(Signed):
+    """One run of the program."""
+
+    versions: dict[str, str]
+    hardware: dict[str, Any] = {}
+    warnings: list[str] = []
+
+
+class Start(Sitting):
+    record: Literal["start"] = "start"
+    participant: str
+    session: str
+    kind: Kind
+    agent: str  # the model that pressed the keys, if one did
+    group: str
+    order: int
+    seed: int
+    protocol: Protocol
+
+
+class Resume(Sitting):
+    record: Literal["resume"] = "resume"
+
+
+class Note(Signed):
+    record: Literal["note"] = "note"
+
+
+class Plan(BaseModel):
+    """The whole schedule and wording, so that no later edit or version can alter a session under way."""
+
+    record: Literal["plan"] = "plan"
+    practice: list[Planned]
+    blocks: list[Planned]
+    words: dict[str, Any] = {}
+
+
+class Begin(BaseModel):
+    """A trial is about to be shown. If nothing follows, the program died in it."""
+
+    record: Literal["begin"] = "begin"
+    trial: int
+    practice: bool
+    columns: dict[str, Cell]
+
+
+class Event(BaseModel):
+    """Times are seconds from the session's start."""
+
+    event: str
+    onset: float
+    duration: float | None = None
+    planned_onset: float | None = None
+    planned_duration: float | None = None
+    value: str | None = None
+
+
+class Trial(BaseModel):
+    record: Literal["trial"] = "trial"
+    trial: int
+    practice: bool
+    columns: dict[str, Cell]
+    events: list[Event] = []
+
+
+class Step(BaseModel):
+    """Something outside the trials was completed: the instructions, a quiz, a count of tones, a query."""
+
+    record: Literal["step"] = "step"
+    name: str
+    trial: int | None = None  # the trial whose row takes its columns
+    columns: dict[str, Cell] = {}
+
+
+class Pause(BaseModel):
+    record: Literal["pause"] = "pause"
+    reason: str
+
+
+class End(BaseModel):
+    record: Literal["end"] = "end"
+    rewards: int
+    bonus: float
+
+
+Record = Start | Resume | Note | Plan | Begin | Trial | Step | Pause | End
+RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
