@@ -1,0 +1,138 @@
+"""The loops over trials. They serve every model: each is handed the address of a model's compiled step."""
+
+import platform
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+FORECAST = 16  # the step's case after the sixteen events
+BLOCKS = 16  # of SIMD lanes, taken through the trials together; their memory stays in the L1 cache
+CARRY_EVERY = 32  # trials. Each can multiply the float32 excess by 4
+FLUSH_DENORMALS = 0x9FC0  # x86's default control word, with flush-to-zero and denormals-are-zero
+
+
+@intrinsic
+def run(_: Any, step: Any, case: Any, memory: Any, parameters: Any, common: Any, blocks: Any) -> Any:
+    """Call a simd.Step. `memory` and `parameters` are addresses."""
+
+    def emit(context: Any, build: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        address, *rest = arguments
+        kind = ir.FunctionType(ir.VoidType(), [x.type for x in rest])
+        build.call(build.inttoptr(address, kind.as_pointer()), rest)
+
+    return types.void(*[types.int64] * 4, types.float64, types.int64), emit
+
+
+@intrinsic
+def swap_float_mode(_: Any, mode: Any) -> Any:
+    """Set this thread's mode and return the old one. Values decay into denormals, on which x86 can crawl."""
+
+    def emit(context: Any, build: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        old, new = (cgutils.alloca_once_value(build, arguments[0]) for _ in range(2))
+        if platform.machine().lower() in ("x86_64", "amd64"):
+            kind = ir.FunctionType(ir.VoidType(), [old.type])
+            for name, word in ("llvm.x86.sse.stmxcsr", old), ("llvm.x86.sse.ldmxcsr", new):
+                build.call(cgutils.get_or_insert_function(build.module, kind, name), [word])
+        return build.load(old)
+
+    return types.int32(types.int32), emit
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def score_trials(
+    step: int,
+    events: np.ndarray,
+    starts: np.ndarray,
+    contexts: np.ndarray,
+    common: np.ndarray,
+    slots: np.ndarray,
+    draws: np.ndarray,
+    memory: np.ndarray,
+    table: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The log-likelihood of each of draws[parameter, draw]. `memory` and `table` are room to work in."""
+    mode = swap_float_mode(FLUSH_DENORMALS)
+    _, rows, width = memory.shape
+    surprise, product = np.empty(BLOCKS * width), np.empty(BLOCKS * width)
+    for first in range(0, len(out), BLOCKS * width):
+        count = min(BLOCKS * width, len(out) - first)
+        blocks = (count + width - 1) // width
+        for context in range(slots.shape[0]):
+            for slot in range(slots.shape[1]):
+                source = draws[slots[context, slot], first : first + count]
+                for block in range(blocks):
+                    for lane in range(min(width, count - block * width)):
+                        table[context, block, slot, lane] = source[np.uint64(block * width + lane)]
+        surprise[:], product[:], memory[:] = 0, 1, 0
+        for t in range(len(events)):
+            if starts[t] and t:
+                memory[:, 2:rows] = 0
+            parameters = table.ctypes.data + contexts[t] * table.strides[0]
+            run(step, events[t], memory.ctypes.data, parameters, common[t], blocks)
+            if (t + 1) % CARRY_EVERY == 0 or t + 1 == len(events):
+                for block in range(blocks):
+                    for lane in range(width):
+                        surprise[np.uint64(block * width + lane)] += memory[block, 0, lane]
+                        product[np.uint64(block * width + lane)] *= 1.0 + memory[block, 1, lane]
+                        memory[block, 0, lane] = memory[block, 1, lane] = 0
+            if (t + 1) % (15 * CARRY_EVERY) == 0:  # before float64 overflows too
+                for lane in range(count):
+                    surprise[lane] += np.log(product[lane])
+                    product[lane] = 1
+        for lane in range(count):
+            out[first + lane] = -surprise[lane] - np.log(product[lane])
+    swap_float_mode(mode)
+
+
+@njit(nogil=True, cache=True)
+def follow_trials(
+    step: int,
+    events: np.ndarray,
+    starts: np.ndarray,
+    common: np.ndarray,
+    parameters: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill out[trial, row] with the memory before each trial, but with the errors that the trial caused."""
+    memory = np.zeros(out.shape[1])
+    for t in range(len(events)):
+        if starts[t]:
+            memory[:] = 0
+        run(step, FORECAST, memory.ctypes.data, parameters[t].ctypes.data, common[t], 1)
+        for row in range(len(memory)):
+            out[t, row] = memory[row]
+        run(step, events[t], memory.ctypes.data, parameters[t].ctypes.data, common[t], 1)
+        out[t, 3], out[t, 4] = memory[3], memory[4]
+
+
+@njit(nogil=True, cache=True)
+def play_trials(
+    step: int,
+    rows: int,
+    table: np.ndarray,
+    contexts: np.ndarray,
+    common: float,
+    state2: np.ndarray,
+    reward: np.ndarray,
+    skipped: np.ndarray,
+    noise: np.ndarray,
+    choices: np.ndarray,
+) -> None:
+    """Fill choices[stage, person, trial]. An option is taken when its log odds beat the logistic noise."""
+    for person in range(state2.shape[0]):
+        memory = np.zeros(rows)
+        for t in range(state2.shape[1]):
+            parameters = table[person, contexts[person, t]].ctypes.data
+            run(step, FORECAST, memory.ctypes.data, parameters, common, 1)
+            a = np.int64(memory[0] > noise[person, t, 0])
+            s = state2[person, t, a]
+            b = np.int64(memory[1 + s] > noise[person, t, 1])
+            choices[0, person, t], choices[1, person, t] = a, b
+            if not skipped[person, t]:
+                event = 8 * a + 4 * s + 2 * b + reward[person, t, s, b]
+                run(step, event, memory.ctypes.data, parameters, common, 1)

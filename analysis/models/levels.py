@@ -1,0 +1,82 @@
+"""Parameters that take a value for each level of a trial column."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from analysis.models.model import RANGES, RECENT_LOAD, Model
+from conditions.errors import UserError, suggest
+
+MAX_LEVELS = 8
+Split = Mapping[str, str] | None  # parameter -> column
+
+
+class Levels(NamedTuple):
+    """Which of a person's parameters apply on which trial."""
+
+    names: tuple[str, ...]  # a person's parameters
+    slots: np.ndarray  # [context, parameter of the rules] -> place in names
+    contexts: np.ndarray  # [trial] -> context
+
+
+def recent_load(load: np.ndarray, follows: np.ndarray) -> np.ndarray:
+    """Whether this trial carried load, or the one that it follows did."""
+    return (load == 1) | (np.roll(load == 1, 1) & follows)
+
+
+def level_codes(values: Any, column: str) -> tuple[np.ndarray, list[str]]:
+    codes, levels = pd.factorize(pd.Series(values), sort=True, use_na_sentinel=False)
+    if len(levels) > MAX_LEVELS:
+        raise UserError(
+            f"The column {column} has {len(levels):,} levels, and a parameter can be split by {MAX_LEVELS} "
+            "at most. Split by a column of conditions."
+        )
+    return codes, ["none" if pd.isna(x) else f"{x:g}" if isinstance(x, float) else str(x) for x in levels]
+
+
+def find_levels(model: Model, split: Split, columns: Mapping[str, Any], trials: int) -> Levels:
+    """`columns` holds a value for each of the trials, and RECENT_LOAD if the model needs it."""
+    split = split or {}
+    for name, column in split.items():
+        if name not in model.families or name in model.by_load:
+            others = [x for x in model.families if x not in model.by_load]
+            raise UserError(f"{model.name} has no parameter {name} to split. {suggest(name, others)}")
+        if column not in columns:
+            raise UserError(f"There is no column {column} to split {name} by. {suggest(column, columns)}")
+    names: list[str] = []
+    slots, contexts = np.zeros((1, 0), np.int64), np.zeros(trials, np.int64)
+    for name in model.families:
+        own = [name]
+        if name in model.by_load or name in split:
+            if name in split:
+                codes, labels = level_codes(columns[split[name]], split[name])
+            else:
+                codes, labels = ~columns[RECENT_LOAD], ["load", "free"]
+            own = [f"{name}_{label}" for label in labels]
+            contexts = contexts * len(own) + codes
+        places = np.tile(len(names) + np.arange(len(own)), len(slots))
+        slots = np.column_stack([slots.repeat(len(own), axis=0), places])
+        names += own
+    return Levels(tuple(names), slots, contexts)
+
+
+def parameter_rows(model: Model, names: tuple[str, ...], table: Any, dtype: type) -> np.ndarray:
+    """[parameter, row] from a table, checked. A level with no column of its own takes its parameter's."""
+    rows = []
+    for name in names:
+        base = model.base(name)
+        column = name if name in table else base
+        if column not in table:
+            raise UserError(f"{model.name} needs a column for each of {', '.join(names)}. Add {name}.")
+        low, high = RANGES[model.families[base]]
+        values = np.atleast_1d(pd.to_numeric(np.asarray(table[column]).ravel(), errors="coerce"))
+        if len(values) and not low <= values.min() <= values.max() <= high:
+            row = np.flatnonzero(~((low <= values) & (values <= high)))[0]
+            raise UserError(
+                f"{column} is {np.ravel(table[column])[row]} in row {row + 1} of the parameters. "
+                f"It must be a number from {low:g} to {high:g}."
+            )
+        rows.append(values)
+    return np.array(np.broadcast_arrays(*rows), dtype)

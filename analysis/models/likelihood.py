@@ -1,0 +1,96 @@
+"""A model on a participant's choices: their likelihood, and the values behind them trial by trial."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.models import Model, get_model
+from analysis.models.kernel import BLOCKS, follow_trials, score_trials
+from analysis.models.levels import Split, parameter_rows
+from analysis.models.sequences import Encoded, Sequence, encode
+from analysis.models.steps import FOLLOWING, SCORING, WIDTH, following_step, row_count, scoring_step, unpack
+from analysis.models.threads import thread_map
+from conditions.errors import UserError
+
+DRAWS_A_TASK = 1 << 14
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """float32 that starts on a cache line, so that no SIMD load straddles two."""
+    room = np.zeros(math.prod(shape) + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+
+
+def score(data: Encoded, sequence: Sequence, draws: np.ndarray) -> np.ndarray:
+    """The log-likelihood of each of draws[parameter, draw], which are in the order of `data.names`."""
+    step, out = scoring_step(data.model), np.empty(draws.shape[1])
+    memory = aligned_zeros(BLOCKS, row_count(SCORING), WIDTH)
+    table = aligned_zeros(len(data.slots), BLOCKS, data.slots.shape[1], WIDTH)
+    score_trials(
+        step.address, *sequence, data.slots, np.ascontiguousarray(draws, np.float32), memory, table, out
+    )
+    return out
+
+
+def loglik(
+    model: str | Model, trials: pd.DataFrame, draws: Any, split: Split = None, threads: int | None = None
+) -> np.ndarray:
+    """The log-likelihood of one participant's trials under each row of `draws`, a column a parameter."""
+    data = encode(get_model(model), trials, split)
+    if len(data.participants) > 1:
+        raise UserError(
+            f"loglik takes one participant's trials, and these are of {len(data.participants):,}. "
+            'Call it for each of trials.groupby("participant").'
+        )
+    rows = parameter_rows(data.model, data.names, draws, np.float32)
+    scoring_step(data.model)  # compiled here once, not in every thread
+    tasks = np.array_split(rows, max(1, rows.shape[1] // DRAWS_A_TASK), axis=1)
+    return np.concatenate(thread_map(lambda task: score(data, data.everyone, task), tasks, threads))
+
+
+def trialwise(model: str | Model, trials: pd.DataFrame, parameters: Any, split: Split = None) -> pd.DataFrame:
+    """Values before each trial, the probabilities of its choices, and its prediction errors.
+
+    `parameters` has a row for each participant, as in a fit's table, or is one set for everyone.
+    There is a row for every trial, and an incomplete trial's is empty.
+    """
+    data = encode(get_model(model), trials, split)
+    values = parameter_rows(data.model, data.names, parameters, np.float64).T
+    own = np.zeros(len(data.participants), int)
+    if "participant" in parameters:
+        listed = pd.Index(np.ravel(parameters["participant"])).astype(str)
+        if not listed.is_unique:
+            raise UserError(f"The parameters list {listed[listed.duplicated()][0]} twice. Keep one row.")
+        own = listed.get_indexer(data.participants)
+        if (own < 0).any():
+            raise UserError(f"The parameters have no row for {data.participants[own.argmin()]}. Add one.")
+    elif len(values) != 1:
+        raise UserError("Give one set of parameters, or a participant column that says whose each row is.")
+
+    events, starts, contexts, common = data.everyone
+    by_trial = values[own.repeat(np.diff(data.bounds))[:, None], data.slots[contexts]]
+    step, memory = following_step(data.model), np.empty((len(events), row_count(FOLLOWING)))
+    follow_trials(step.address, events, starts, common, by_trial, memory)
+
+    v, t = unpack(FOLLOWING, memory.T), np.arange(len(events))
+    a, s, b = events >> 3, events >> 2 & 1, events >> 1 & 1
+    best = v.q2.max(axis=1)
+    by_first_choice = {
+        "q_mb": (0.5 - v.tilt) * best[0] + (0.5 + v.tilt) * best[1],
+        "q_mf0": v.q0,
+        "q_mf1": v.q1,
+    }
+    columns = {
+        "p_choice1": np.exp(-np.logaddexp(0, (1 - 2 * a) * v.first_odds)),
+        "p_choice2": np.exp(-np.logaddexp(0, (1 - 2 * b) * v.second_odds[s, t])),
+        "state_prediction_error": 0.5 - (2 * s - 1) * v.tilt[a, t],
+        "value_prediction_error": v.errors[0],
+        "reward_prediction_error": v.errors[1],
+    }
+    for name, q in by_first_choice.items():
+        columns |= {f"{name}_chosen": q[a, t], f"{name}_other": q[1 - a, t]}
+    columns |= {"q2_chosen": v.q2[s, b, t], "q2_other": v.q2[s, 1 - b, t]}
+    keys = data.table[[name for name in ("participant", "session", "trial") if name in data.table]]
+    return keys.join(pd.DataFrame(columns, index=keys.index[data.rows]))

@@ -1,0 +1,70 @@
+"""Models that play the task."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.models import Model, get_model
+from analysis.models.kernel import play_trials
+from analysis.models.levels import Split, find_levels, parameter_rows, recent_load
+from analysis.models.model import RECENT_LOAD
+from analysis.models.steps import FOLLOWING, following_step, row_count
+from conditions.columns import DEFAULT_COMMON_PROBABILITY
+from conditions.errors import UserError
+
+
+def play(
+    model: str | Model,
+    parameters: pd.DataFrame,
+    state2: np.ndarray,
+    reward: np.ndarray,
+    rng: np.random.Generator,
+    columns: Mapping[str, Any] | None = None,
+    common_probability: float = DEFAULT_COMMON_PROBABILITY,
+    skipped: np.ndarray | None = None,
+    split: Split = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both choices, as 0 or 1 by [person, trial], on state2[person, trial, choice1] and
+    reward[person, trial, state2, choice2].
+
+    `parameters` has a row a person. `columns` are by [person, trial] too, for `load` and those in `split`.
+    A skipped trial gets choices but teaches nothing.
+    """
+    model, columns = get_model(model), columns or {}
+    shape = people, trials = state2.shape[:2]
+    if (
+        state2.shape != (*shape, 2)
+        or reward.shape != (*shape, 2, 2)
+        or (state2 >> 1).any()
+        or (reward >> 1).any()
+    ):
+        raise UserError("state2 must be [person, trial, 2] and reward [person, trial, 2, 2], of 0s and 1s.")
+
+    def flat(values: Any) -> np.ndarray:
+        return np.broadcast_to(values, shape).ravel()
+
+    used = (split or {}).values()
+    by_trial = {name: flat(values) if name in used else values for name, values in columns.items()}
+    if model.by_load:
+        by_trial[RECENT_LOAD] = recent_load(flat(columns.get("load", 0)), flat(np.arange(trials) > 0))
+    names, slots, contexts = find_levels(model, split, by_trial, people * trials)
+    values = parameter_rows(model, names, parameters, np.float64).T
+    if len(values) != people:
+        raise UserError(f"There are {len(values):,} rows of parameters for {people:,} people. Give one each.")
+
+    step, choices = following_step(model), np.empty((2, *shape), np.int8)
+    play_trials(
+        step.address,
+        row_count(FOLLOWING),
+        np.ascontiguousarray(values[:, slots]),
+        contexts.reshape(shape),
+        float(common_probability),
+        np.array(state2, np.int8, order="C"),
+        np.array(reward, np.int8, order="C"),
+        np.array(np.broadcast_to(False if skipped is None else skipped, shape), bool, order="C"),
+        rng.logistic(size=(*shape, 2)),
+        choices,
+    )
+    return choices[0], choices[1]

@@ -1,0 +1,77 @@
+"""What a model does on one trial, compiled for each of the sixteen things that a trial can be."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from itertools import product
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from analysis.models.model import Model
+from analysis.models.parts import MEMORY, Memory, Trial, Value
+from analysis.models.simd import Step, exp2
+
+Layout = Mapping[str, tuple[int, ...]]
+EVENTS = list(product((0, 1), repeat=4))  # a trial's event is 8·choice1 + 4·state2 + 2·choice2 + reward
+WIDTH = 16  # float32 lanes in one AVX-512 register; LLVM splits it where registers are narrower
+
+# Memory for the likelihood, which is exp(−surprise) / (1 + excess).
+SCORING: Layout = {"surprise": (), "excess": (), **MEMORY}
+# Memory for following one learner.
+FOLLOWING: Layout = {"first_odds": (), "second_odds": (2,), "errors": (2,), **MEMORY}
+
+
+def row_count(layout: Layout) -> int:
+    return sum(math.prod(shape) for shape in layout.values())
+
+
+def unpack(layout: Layout, rows: np.ndarray) -> Memory:
+    """Name the rows."""
+    pieces = np.split(rows, np.cumsum([math.prod(shape) for shape in layout.values()])[:-1])
+    shaped = (x.reshape(shape + rows.shape[1:])[()] for x, shape in zip(pieces, layout.values(), strict=True))
+    return SimpleNamespace(**dict(zip(layout, shaped, strict=True)))
+
+
+def score_and_learn(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> None:
+    """With x the log odds against a choice, −log p = max(x, 0) + log(1 + exp(−|x|)). The log can wait."""
+    for odds, choice in (model.first_odds(v, parameters), t.a), (model.second_odds(v, parameters, t.s), t.b):
+        v.surprise += -np.minimum(odds, 0) if choice else np.maximum(odds, 0)
+        small = exp2(abs(odds) * -math.log2(math.e))
+        v.excess += small * v.excess + small
+    model.learn(v, parameters, t)
+
+
+def learn(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> None:
+    v.errors[0], v.errors[1] = model.learn(v, parameters, t)
+
+
+def forecast(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> None:
+    v.first_odds = model.first_odds(v, parameters)
+    for state in (0, 1):
+        v.second_odds[state] = model.second_odds(v, parameters, state)
+
+
+def compile_step(model: Model, layout: Layout, actions: list[tuple[Callable, tuple]], lanes: int) -> Step:
+    def case(action: Callable, event: tuple, rows: list, parameters: list, common: Value) -> list[Any]:
+        a, s, b, r = event
+        v = unpack(layout, np.fromiter(rows, object))
+        action(model, v, dict(zip(model.families, parameters, strict=True)), Trial(a, 1 - a, s, b, r, common))
+        return [x for name in layout for x in (getattr(v, name).flat if layout[name] else [getattr(v, name)])]
+
+    cases = [partial(case, *action) for action in actions]
+    return Step(cases, row_count(layout), len(model.families), lanes, double=lanes == 1)
+
+
+# A step's code is freed with it, so whoever runs one holds on to it.
+@lru_cache(maxsize=64)
+def scoring_step(model: Model) -> Step:
+    """For many parameter vectors, in float32."""
+    return compile_step(model, SCORING, [(score_and_learn, event) for event in EVENTS], WIDTH)
+
+
+@lru_cache(maxsize=64)
+def following_step(model: Model) -> Step:
+    """For one parameter vector, in float64. The case after the events is the forecast."""
+    return compile_step(model, FOLLOWING, [*((learn, event) for event in EVENTS), (forecast, EVENTS[0])], 1)
