@@ -1,0 +1,203 @@
+"""The exclusion rules. Each gives every participant a value, or says why it cannot."""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from analysis.readers import tidy
+from conditions.errors import UserError, suggest
+from conditions.exclusion_sets import EXCLUSION_SETS
+
+NOT_COMPUTED = "Not computed"  # a note begins with one of these where it needs the experimenter's eye
+FLAGGED = "Flagged"
+FEWEST_FOR_RT_Z = 6  # among fewer, nobody can lie 2 SD from the mean
+Values = tuple[np.ndarray, np.ndarray | str]  # a value and a note for each participant
+
+
+class _Trials:
+    """A tidy trial table as arrays, without the trials that an interruption cut."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.table = table
+        self.person, self.ids = pd.factorize(table["participant"])
+        label = pd.factorize(table["session"])[0] if "session" in table else 0 * self.person
+        self.starts = (np.diff(self.person, prepend=-1) != 0) | (np.diff(label, prepend=-2) != 0)
+        self.session = np.cumsum(self.starts) - 1
+        self.played = self["interrupted"] != 1
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.table:
+            return np.full(len(self.table), np.nan)
+        return self.table[name].to_numpy(float, na_value=np.nan)
+
+    def count(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.person[rows], minlength=len(self.ids))
+
+    def mean(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return _ratio(np.bincount(self.person[rows], values[rows], len(self.ids)), self.count(rows))
+
+    @cached_property
+    def missed(self) -> np.ndarray:
+        return np.isnan(self["choice1"] + self["choice2"]) & self.played
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """Trial numbers skipped before each row: some files leave out the rows of missed trials."""
+        return np.where(self.starts, 0, np.diff(self["trial"], prepend=0) - 1)
+
+    def gap_notes(self) -> np.ndarray:
+        return np.where(self.count(self.gaps > 0), "Gaps in the trial numbers count as misses.", "")
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def _stroop_accuracy(trials: _Trials) -> Values:
+    correct = trials["stroop_correct"]
+    probed = ((trials["load"] == 1) | ~np.isnan(correct)) & trials.played & ~np.isnan(correct).all()
+    return trials.mean(correct == 1, probed), ""
+
+
+def _missed_deadlines(trials: _Trials) -> Values:
+    """In the participant's worst session, since the threshold is a count."""
+    worst = np.zeros(len(trials.ids))
+    np.maximum.at(
+        worst, trials.person[trials.starts], np.bincount(trials.session, trials.missed + trials.gaps)
+    )
+    return worst, trials.gap_notes()
+
+
+def _missed_share(trials: _Trials) -> Values:
+    missed, offered = (
+        np.bincount(trials.person, rows + trials.gaps) for rows in (trials.missed, trials.played)
+    )
+    return _ratio(missed, offered), trials.gap_notes()
+
+
+def _win_stay(trials: _Trials) -> Values:
+    state, choice, reward = trials["state2"], trials["choice2"], trials["reward"]
+    complete = ~np.isnan(trials["choice1"] + state + choice + reward)
+    after_win, stayed = np.zeros((2, len(state)), bool)
+    for visited in (1, 2):
+        visits = np.flatnonzero(complete & (state == visited))
+        last, this = visits[:-1], visits[1:]
+        after_win[this] = (reward[last] == 1) & (trials.session[last] == trials.session[this])
+        stayed[this] = choice[last] == choice[this]
+    return trials.mean(stayed, after_win), ""
+
+
+def _tone_rmse(trials: _Trials) -> Values:
+    high, reported, label = (
+        np.nan_to_num(trials["tones_high"]),
+        trials["tones_reported"],
+        trials["tone_block"],
+    )
+    answered = ~np.isnan(reported)
+    # A count covers the trials since the last one, or since its block began anew after an interruption.
+    block = np.cumsum(trials.starts | np.roll(answered, 1) | (np.diff(np.nan_to_num(label), prepend=0) != 0))
+    truth = np.bincount(block, high)[block]
+    heard = trials.count(high > 0) > 0
+    counts = answered & heard[trials.person]
+    rmse = np.sqrt(trials.mean((reported - truth) ** 2, counts))
+    spread = np.sqrt(trials.mean((truth - trials.mean(truth, counts)[trials.person]) ** 2, counts))
+    guessed = (trials.count(counts) > 1) & (rmse >= spread - 1e-9) & (rmse > 0)
+    notes = np.where(guessed, f"{FLAGGED}: the counts are no better than a constant guess.", "")
+    unknown = trials.count(answered) > 0
+    if "group" in trials.table:
+        unknown |= trials.count((trials.table["group"] == "dual").to_numpy()) > 0
+    return rmse, np.where(heard | unknown, notes, "Does not apply: there were no tones to count.")
+
+
+def _one_key(trials: _Trials) -> Values:
+    keys = trials.table.get("key1", pd.Series(np.nan, trials.table.index))
+    left, right = (trials.count((keys == side).to_numpy() & trials.played) for side in ("left", "right"))
+    return _ratio(np.maximum(left, right), left + right), ""
+
+
+def _rt_z(trials: _Trials) -> Values:
+    times = np.array([trials["rt1"], trials["rt2"]])
+    timed = ~np.isnan(times) & trials.played
+    total, count = (np.bincount(trials.person, x.sum(axis=0)) for x in (np.where(timed, times, 0), timed))
+    mean = _ratio(total, count)
+    if np.count_nonzero(count) < FEWEST_FOR_RT_Z:
+        return mean * np.nan, ""
+    return np.abs(mean - np.nanmean(mean)) / max(np.nanstd(mean, ddof=1), 1e-9), ""
+
+
+class Rule(NamedTuple):
+    label: str
+    measure: Callable[[_Trials], Values]
+    fails: str  # how the value of someone excluded stands to the threshold
+    needs: str
+    share: bool = False
+
+
+COMPARISONS = {"under": operator.lt, "over": operator.gt, "at least": operator.ge}
+RULES = {
+    "stroop_accuracy": Rule("Stroop accuracy", _stroop_accuracy, "under", "Stroop answers", share=True),
+    "missed_deadlines": Rule("Missed deadlines", _missed_deadlines, "over", "trials"),
+    "win_stay": Rule(
+        "Second-stage win-stay", _win_stay, "under", "a return to a state that paid", share=True
+    ),
+    "tone_rmse": Rule("Tone-count error (RMSE)", _tone_rmse, "at least", "tones played and a reported count"),
+    "missed_share": Rule("Trials missed", _missed_share, "over", "trials", share=True),
+    "one_key": Rule("First choices on one key", _one_key, "over", "the keys pressed (key1)", share=True),
+    "rt_z": Rule("Mean RT's distance from the group's, in SD", _rt_z, "over", "six or more people's RTs"),
+}
+RULE_LABELS = {name: rule.label for name, rule in RULES.items()} | {
+    "by_hand": "Excluded by hand",
+    "unfinished": "Unfinished session",
+    "where": "Outside the chosen subset",
+}
+
+
+def describe_value(rule: str, value: float) -> str:
+    """A value or a threshold as people say it: 75%, 20."""
+    if np.isnan(value):
+        return ""
+    return f"{100 * value:.4g}%" if RULES[rule].share else f"{value:.4g}"
+
+
+def describe_rule(rule: str, threshold: float) -> str:
+    """Whom it excludes, in plain words: "Stroop accuracy under 75%"."""
+    if rule not in RULES:
+        return RULE_LABELS[rule]
+    return f"{RULES[rule].label} {RULES[rule].fails} {describe_value(rule, threshold)}"
+
+
+def thresholds(rules: str | Mapping[str, float]) -> dict[str, float]:
+    if isinstance(rules, str):
+        if rules not in EXCLUSION_SETS:
+            raise UserError(f"There is no exclusion set {rules!r}. {suggest(rules, EXCLUSION_SETS)}")
+        rules = EXCLUSION_SETS[rules]
+    for name in rules.keys() - RULES.keys():
+        raise UserError(f"There is no exclusion rule {name!r}. {suggest(name, RULES)}")
+    return dict(rules)
+
+
+def apply_exclusions(trials: pd.DataFrame, rules: str | Mapping[str, float]) -> pd.DataFrame:
+    """A row for each participant and rule. One that cannot be computed has no value, a note, and excludes nobody."""
+    limits = thresholds(rules)
+    arrays = _Trials(tidy(trials))
+    shape = len(arrays.ids), len(limits)
+    values, excluded, notes = np.zeros(shape), np.zeros(shape, bool), np.full(shape, "", object)
+    for at, (name, threshold) in enumerate(limits.items() if len(trials) else ()):
+        rule = RULES[name]
+        values[:, at], notes[:, at] = rule.measure(arrays)
+        excluded[:, at] = COMPARISONS[rule.fails](values[:, at], threshold)
+        notes[np.isnan(values[:, at]) & (notes[:, at] == ""), at] = f"{NOT_COMPUTED}: it needs {rule.needs}."
+    return pd.DataFrame(
+        {
+            "participant": arrays.ids.repeat(len(limits)),
+            "rule": pd.array(list(limits) * shape[0], "str"),
+            "value": values.ravel(),
+            "threshold": np.tile(np.array(list(limits.values()), float), shape[0]),
+            "excluded": excluded.ravel(),
+            "note": pd.array(notes.ravel(), "str"),
+        }
+    )

@@ -1,0 +1,88 @@
+"""Questionnaire totals, from item answers or as typed. The answers go no further than this."""
+
+import re
+import sys
+
+import numpy as np
+import pandas as pd
+
+from analysis.questionnaires import QUESTIONNAIRES, Questionnaire
+from analysis.readers.values import FILE, as_numbers, listed, place, refuse
+from conditions.errors import UserError
+
+SUICIDE_ITEM = 9  # of the BDI-II
+ASRM_CODING = (
+    "The ASRM is scored 0 to 4 here: if yours is coded 1 to 5, take 1 from each answer (5 from a total)."
+)
+
+
+def score_questionnaires(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """The table with a checked total for each questionnaire in it, and without the item answers."""
+    _alert(table)  # before any mistake elsewhere can stop the reading
+    for name, form in QUESTIONNAIRES.items():
+        items = _item_columns(table, form)
+        names = [spelling + end for spelling in form.spellings for end in ("", "_total", "_score", "_sum")]
+        totals = [column for column in names if column in table and column not in items.values()][:1]
+        if not items and not totals:
+            continue
+        source = table[FILE].iloc[0] if FILE in table and len(table) else "The participants table"
+        hint = f" {ASRM_CODING}" if name == "asrm" else ""
+        total = np.full(len(table), np.nan)
+        if totals:
+            total = _in_range(table, totals[0], form.items * form.lowest, form.items * form.highest, hint)
+        answers = {n: _in_range(table, items[n], form.lowest, form.highest, hint, whole=True) for n in items}
+        if sorted(items) == list(range(1, form.items + 1)):
+            turned = form.lowest + form.highest
+            summed = np.sum(
+                [turned - a if n in form.reversed_items else a for n, a in answers.items()], axis=0
+            )
+            for column in totals:
+                refuse(table, np.abs(total - summed) > 0, column, "Its items give another total. Mend one.")
+            total = np.where(np.isnan(summed), total, summed)
+            begun = np.isnan(total) & ~np.isnan(list(answers.values())).all(axis=0)
+            if begun.any():
+                people = listed(table["participant"][begun])
+                notes.append(f"{source}: {people} left {name} items unanswered, and so got no total.")
+        elif not totals and items != {SUICIDE_ITEM: items.get(SUICIDE_ITEM)}:
+            raise UserError(
+                f"{source} has {name} items {listed(sorted(items), 30)}, but needs 1 to {form.items}. "
+                f"Add the others, or give the total in a column {name}."
+            )
+        if name == "asrm" and np.isfinite(total).sum() >= 10 and np.nanmin(total) >= form.items:
+            notes.append(f"{source}: nobody's asrm total is under 5, which is unusual.{hint}")
+        table = table.drop(columns=[*items.values(), *totals]).assign(**{name: total})
+    return table
+
+
+def _item_columns(table: pd.DataFrame, form: Questionnaire) -> dict[int, str]:
+    """By item number, under the spelling that finds most: bdi2 is the total, unless bdi1 stands beside it."""
+    best: dict[int, str] = {}
+    for spelling in form.spellings:
+        matches = [re.fullmatch(rf"{spelling}_?(?:item|q)?_?(\d+)", str(column)) for column in table]
+        items = {int(match[1]): match[0] for match in matches if match}
+        if len(items) > len(best) and not set(items.values()) <= set(form.spellings):
+            best = items
+    return best
+
+
+def _in_range(
+    table: pd.DataFrame, column: str, low: int, high: int, hint: str, whole: bool = False
+) -> np.ndarray:
+    values = as_numbers(table, column)
+    wrong = (values < low) | (values > high) | (whole & (values % 1 > 0))
+    refuse(
+        table, wrong, column, f"It must be {'a whole number ' * whole}from {low} to {high}, or empty.{hint}"
+    )
+    return values
+
+
+def _alert(table: pd.DataFrame) -> None:
+    """To the console alone: a note or a warning could end up in a report."""
+    if column := _item_columns(table, QUESTIONNAIRES["bdi2"]).get(SUICIDE_ITEM):
+        for row in np.flatnonzero(np.abs(as_numbers(table, column, strict=False)) > 0):
+            print(
+                f"ATTENTION: participant {table['participant'].iloc[row]} answered {table[column].iloc[row]} "
+                f"to BDI-II item 9 (suicidal thoughts; {place(table, row)}). Follow your lab's safety procedure.",
+                file=sys.stderr,
+                flush=True,
+            )

@@ -1,0 +1,193 @@
+"""Who is analysed: unfinished sessions, the exclusion rules, exclusion by hand, and --where."""
+
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.exclusions import NOT_COMPUTED, apply_exclusions, thresholds
+from analysis.readers import Dataset
+from analysis.readers.sheets import snake
+from analysis.readers.values import listed, parse_numbers
+from conditions.errors import UserError, suggest
+from conditions.exclusion_sets import EXCLUSION_SETS
+
+DEFAULT_MODEL = "istl"
+OPERATORS = {"==": operator.eq, "=": operator.eq, "!=": operator.ne, "<=": operator.le, ">=": operator.ge}
+OPERATORS |= {"<": operator.lt, ">": operator.gt}
+COMPARISON = re.compile(
+    r"""\s*([^<>=!"']+?)\s*([<>=!]=|[<>=])\s*(?:"([^"]*)"|'([^']*)'|([^<>=!"'|&]+?))(?:\s+(and|or)\s|\s*$)""",
+    re.I,
+)
+Comparison = tuple[str, str, str]  # column, operator, value
+
+
+@dataclass
+class Selection:
+    dataset: Dataset  # everyone
+    exclusions: pd.DataFrame  # participant, rule, value, threshold, excluded, note
+    rule_set: str
+    rules: dict[str, float]
+    where: str
+    trials: pd.DataFrame  # this and the next two: of those kept
+    blocks: pd.DataFrame
+    participants: pd.DataFrame
+    notes: list[str]  # on the selection; the dataset has its own
+
+
+def select(
+    dataset: Dataset | pd.DataFrame,
+    exclusions: str | Mapping[str, float] | None = None,
+    where: str | None = None,
+    seed: int = 0,
+    model: str | None = None,
+    priors: Any = None,
+    keep_unfinished: bool = False,
+) -> Selection:
+    """Without `exclusions`, the protocol's rules apply, or none. `model` is fitted if `where` names a parameter."""
+    dataset = Dataset(dataset) if isinstance(dataset, pd.DataFrame) else dataset
+    for doubt in dataset.doubts:
+        raise UserError(doubt)
+    rule_set, rules = _rules_in_force(dataset, exclusions)
+    clauses = _parse(where) if where else []
+    people, notes = dataset.participants, list[str]()
+    cut = [] if keep_unfinished else dataset.unfinished
+    trials, blocks = _without_sessions(dataset.trials, cut), _without_sessions(dataset.blocks, cut)
+    left = {*trials["participant"].unique(), *blocks["participant"].unique()}
+    lost = sorted({person for person, _ in cut} & set(people["participant"]) - left)
+    judged = pd.concat([trials, _of(dataset.trials, lost)]) if lost else trials
+    parts = [apply_exclusions(judged, rules), _rows(lost, "unfinished", "The session was not finished.")]
+    if cut:
+        names = [f"{person} (session {session})" if session else person for person, session in cut]
+        notes.append(f"Unfinished sessions were left out: {listed(names, 30)}.")
+    without_trials = people["participant"][~people["participant"].isin(parts[0]["participant"])]
+    for rule, threshold in rules.items():
+        rows = _rows(without_trials, rule, f"{NOT_COMPUTED}: it needs trials.")
+        parts.append(rows.assign(threshold=float(threshold), excluded=False))
+    if "exclude" in people:
+        by_hand = people.dropna(subset="exclude")
+        parts.append(_rows(by_hand["participant"], "by_hand", by_hand["exclude"].tolist()))
+    out = {person for part in parts for person in part["participant"][part["excluded"]]}
+    kept = people[~people["participant"].isin(out)]
+    if clauses and len(kept):
+        table = _with_estimates(
+            kept, clauses, _of(trials, kept["participant"]), dataset, model, priors, seed, notes
+        )
+        inside = _evaluate(table, clauses, notes)
+        if not inside.any():
+            raise UserError(
+                f"Nobody meets --where {where!r}. Check its values against the participants table."
+            )
+        parts.append(_rows(kept["participant"][~inside], "where", f"Does not meet {where}."))
+        kept = kept[inside]
+    table = pd.concat(parts).sort_values("participant", kind="stable", ignore_index=True)
+    trials, blocks, kept = (_of(part, kept["participant"]) for part in (trials, blocks, people))
+    return Selection(dataset, table, rule_set, rules, where or "", trials, blocks, kept, notes)
+
+
+def _rules_in_force(
+    dataset: Dataset, asked: str | Mapping[str, float] | None
+) -> tuple[str, dict[str, float]]:
+    if asked is None and dataset.protocol is not None:
+        return dataset.protocol.analysis.exclusions, dict(dataset.protocol.analysis.rules)
+    rules = thresholds(asked or "none")
+    return next((name for name, known in EXCLUSION_SETS.items() if known == rules), "custom"), rules
+
+
+def _of(table: pd.DataFrame, people: Iterable[str]) -> pd.DataFrame:
+    return table[table["participant"].isin(people)].reset_index(drop=True)
+
+
+def _without_sessions(table: pd.DataFrame, sessions: list[tuple[str, str]]) -> pd.DataFrame:
+    if not sessions:
+        return table
+    label = table["session"].fillna("") if "session" in table else [""] * len(table)
+    return table[~pd.MultiIndex.from_arrays([table["participant"], label]).isin(sessions)]
+
+
+def _rows(people: Iterable[str], rule: str, note: str | list[str]) -> pd.DataFrame:
+    rows = pd.DataFrame({"participant": list(people)})
+    rows = rows.assign(rule=rule, value=np.nan, threshold=np.nan, excluded=True, note=note)
+    return rows.astype({"participant": "str", "rule": "str", "note": "str"})
+
+
+def _parse(where: str) -> list[list[Comparison]]:
+    """Alternatives, each a list of comparisons that must all hold. Nothing in it is run as code."""
+    clauses: list[list[Comparison]] = [[]]
+    position, joiner = 0, "and"
+    while joiner:
+        match = COMPARISON.match(where, position)
+        if not match or re.search(r"^\(|\s(and|or)$", f"{match[1]} {match[5]}", re.I):
+            raise UserError(
+                f"--where cannot read {where[position:]!r}. Write comparisons joined by 'and' or 'or', "
+                'without brackets, such as "age >= 18 and group == dual".'
+            )
+        clauses[-1].append((snake(match[1]), match[2], match[3] or match[4] or match[5] or ""))
+        position, joiner = match.end(), (match[6] or "").lower()
+        if joiner == "or":
+            clauses.append([])
+    return clauses
+
+
+def _with_estimates(
+    people: pd.DataFrame,
+    clauses: list[list[Comparison]],
+    trials: pd.DataFrame,
+    dataset: Dataset,
+    model: str | None,
+    priors: Any,
+    seed: int,
+    notes: list[str],
+) -> pd.DataFrame:
+    """The participants, with fitted parameters where the table has no column of that name."""
+    wanted = sorted({name for clause in clauses for name, _, _ in clause} - set(people))
+    if not wanted:
+        return people
+    from analysis.models import get_model
+
+    fitted = get_model(model or (dataset.protocol.analysis.model if dataset.protocol else DEFAULT_MODEL))
+    known = [*people, *(fitted.parameters if len(trials) else ())]
+    for name in set(wanted) - set(known):
+        raise UserError(
+            f"--where names {name}, which is neither in the participants table nor a parameter of "
+            f"{fitted.name}. {suggest(name, known)}"
+        )
+    from analysis.fitting import fit
+
+    estimates = fit(trials, fitted, priors=priors, seed=seed).participants.set_index("participant")
+    notes.append(
+        f"The subset was chosen by {listed(wanted)} in a fit of {fitted.name} to the {len(estimates):,} "
+        "participants not excluded. Effects that bear on that parameter are biased by the choice."
+    )
+    return people.join(estimates[wanted], on="participant")
+
+
+def _evaluate(people: pd.DataFrame, clauses: list[list[Comparison]], notes: list[str]) -> np.ndarray:
+    holds = [[_compare(people[name], sign, value) for name, sign, value in clause] for clause in clauses]
+    inside = np.any([np.all(clause, axis=0) for clause in holds], axis=0)
+    for name in dict.fromkeys(name for clause in clauses for name, _, _ in clause):
+        if len(lacking := people["participant"][people[name].isna() & ~inside]):
+            notes.append(f"--where left out {listed(lacking)}, who have no {name}.")
+    return inside
+
+
+def _compare(column: pd.Series, sign: str, value: str) -> np.ndarray:
+    target: str | float = value
+    if column.dtype.kind in "biuf":
+        target = parse_numbers(pd.Series([value], dtype="str"))[0]
+        if not np.isfinite(target):
+            raise UserError(
+                f"--where compares {column.name} with {value!r}, but it holds numbers. Give a number."
+            )
+    elif sign not in ("==", "=", "!="):
+        raise UserError(f"--where cannot use {sign} on {column.name}, which holds text. Use == or !=.")
+    elif not (column == value).any():
+        values = sorted(column.dropna().unique())
+        raise UserError(
+            f"--where: nobody who is left has {column.name} {value!r}. There are: {listed(values)}."
+        )
+    return (OPERATORS[sign](column, target) & column.notna()).to_numpy(bool, na_value=False)
