@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -68,8 +69,18 @@ class Page:
         """A paragraph. The tones "good" and "warning" put it in a coloured box."""
         self.blocks.append({"kind": "text", "text": text, "tone": tone})
 
-    def table(self, table: pd.DataFrame, file: str = "", caption: str = "", folded: bool = False) -> None:
-        """With `file`, such as "regressions/stay.csv", it is saved too. A folded one opens on a click."""
+    def table(
+        self,
+        table: pd.DataFrame,
+        file: str = "",
+        caption: str = "",
+        folded: bool = False,
+        numbers: Container[str] = (),
+    ) -> None:
+        """With `file`, such as "regressions/stay.csv", it is saved too. A folded one opens on a click.
+
+        `numbers` names columns of text to align as numbers.
+        """
         if file:
             self.tables[file] = table
         self.blocks.append(
@@ -78,7 +89,7 @@ class Page:
                 "caption": caption,
                 "folded": folded,
                 "header": list(table),
-                "numeric": [dtype.kind in "iuf" for dtype in table.dtypes],
+                "numeric": [dtype.kind in "iuf" or name in numbers for name, dtype in table.dtypes.items()],
                 "rows": [[cell_text(value) for value in row] for row in table.itertuples(index=False)],
             }
         )
