@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from analysis.readers import tidy
 from conditions.columns import CHOICE_COLUMNS
 from conditions.errors import UserError
 
@@ -19,10 +20,7 @@ class History:
     """The trials in order. A trial remembers only those of its own stretch of its own session."""
 
     def __init__(self, trials: pd.DataFrame) -> None:
-        self.trials = trials
-        order = np.lexsort((self.numbers("trial"), self.codes("session"), self.codes("participant")))
-        if (np.diff(order) < 0).any():
-            self.trials = trials.take(order)
+        self.trials = tidy(trials)
         new_session = self.changes("participant") | self.changes("session")
         self.session = np.cumsum(new_session) - 1
         self.stretch = np.cumsum(new_session | self.changes("stretch"))

@@ -31,6 +31,7 @@ class Regression:
     participants: int
     observations: int
     coding: list[str]
+    dropped: list[str]  # terms of the formula that the others determine
     notes: list[str]
 
 
@@ -88,6 +89,7 @@ def fit_design(name: str, design: Design) -> Regression:
         participants=len(people),
         observations=observations,
         coding=design.coding,
+        dropped=dropped,
         notes=notes,
     )
 
@@ -111,7 +113,7 @@ def covariate_table(participants: pd.DataFrame | None, covariates: Sequence[str]
             f"The covariate {names[0]} needs a participants table, with a column named participant and "
             "one for each covariate. Give it with --participants, or as participants= in Python."
         )
-    table = participants.set_index("participant")
+    table = participants.astype({"participant": "str"}).set_index("participant")
     if table.index.has_duplicates:
         twice = table.index[table.index.duplicated()][0]
         raise UserError(f"The participants table has several rows for {twice}. Keep one.")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.pairs import KEYS_BACK, has, response_times, second_stage_pairs, stay_pairs
+from analysis.readers.values import listed
 from conditions.errors import UserError
 
 Terms = dict[str, np.ndarray]
@@ -25,7 +26,14 @@ PICTURE_CONTRASTS = {
 
 
 class NotEstimableError(UserError):
-    """These data cannot support the regression. The message says why."""
+    """These data cannot support the analysis."""
+
+    @property
+    def reason(self) -> str:
+        return f"{self.args[0][0].upper()}{self.args[0][1:]}."
+
+    def __str__(self) -> str:
+        return f"This analysis cannot be run: {self.args[0]}."
 
 
 @dataclass
@@ -86,7 +94,7 @@ def levels_of(values: pd.Series) -> list:
     levels = sorted(values.unique())
     if len(levels) > MAX_LEVELS:
         raise NotEstimableError(
-            f"{values.name} has {len(levels)} categories ({levels[0]}, …, {levels[-1]}), and the limit is "
+            f"the column {values.name} has {len(levels)} categories ({levels[0]}, …, {levels[-1]}), and the limit is "
             f"{MAX_LEVELS}; if it is meant to be a number, mend the entries that are not"
         )
     return levels
@@ -131,7 +139,7 @@ def stay(trials: pd.DataFrame, covariates: pd.DataFrame | None = None) -> Design
         people = people.loc[:, people.nunique() > 1]
         for name in people.columns[people.isna().any()]:
             lacking = people.index[people[name].isna()]
-            notes.append(f"Left out for lack of {name}: {', '.join(map(str, lacking))}.")
+            notes.append(f"Left out for lack of {name}: {listed(lacking, 30)}.")
         people = people.dropna()
         rows = rows[rows["participant"].isin(people.index)]
         for name, values in people.items():
@@ -204,7 +212,7 @@ def group(trials: pd.DataFrame) -> Design:
     sizes = members["group"].value_counts()
     notes = [f"Group {name} was left out: it has one member." for name in sizes.index[sizes < 2]]
     if len(ungrouped := pairs.loc[pairs["group"].isna(), "participant"].unique()):
-        notes.append(f"Left out for lack of a group: {', '.join(map(str, ungrouped))}.")
+        notes.append(f"Left out for lack of a group: {listed(ungrouped, 30)}.")
     if (sizes >= 2).sum() < 2:
         raise NotEstimableError("it needs two groups with two or more participants each")
     if notes:
