@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 FORECAST = 16  # the step's case after the sixteen events
+WIDTH = 16  # float32 lanes in one AVX-512 register; LLVM splits it where registers are narrower
 BLOCKS = 16  # of SIMD lanes, taken through the trials together; their memory stays in the L1 cache
 CARRY_EVERY = 32  # trials. Each can multiply the float32 excess by 4
 FLUSH_DENORMALS = 0x9FC0  # x86's default control word, with flush-to-zero and denormals-are-zero
@@ -42,32 +43,40 @@ def swap_float_mode(_: Any, mode: Any) -> Any:
     return types.int32(types.int32), emit
 
 
+@njit(nogil=True, cache=True)
+def aligned_zeros(count: int) -> np.ndarray:
+    """float32 that starts on a cache line, so that no SIMD load straddles two."""
+    room = np.zeros(count + 16, np.float32)
+    skip = 16 - np.int64(room.ctypes.data) % 64 // 4
+    return room[skip : skip + count]
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
 def score_trials(
     step: int,
+    rows: int,
+    slots: np.ndarray,
     events: np.ndarray,
     starts: np.ndarray,
     contexts: np.ndarray,
     common: np.ndarray,
-    slots: np.ndarray,
     draws: np.ndarray,
-    memory: np.ndarray,
-    table: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The log-likelihood of each of draws[parameter, draw]. `memory` and `table` are room to work in."""
+    """The log-likelihood of each of draws[parameter, draw]. Memory begins with `surprise` and `excess`."""
     mode = swap_float_mode(FLUSH_DENORMALS)
-    _, rows, width = memory.shape
-    surprise, product = np.empty(BLOCKS * width), np.empty(BLOCKS * width)
-    for first in range(0, len(out), BLOCKS * width):
-        count = min(BLOCKS * width, len(out) - first)
-        blocks = (count + width - 1) // width
+    memory = aligned_zeros(BLOCKS * rows * WIDTH).reshape(BLOCKS, rows, WIDTH)
+    table = aligned_zeros(slots.size * BLOCKS * WIDTH).reshape(len(slots), BLOCKS, slots.shape[1], WIDTH)
+    surprise, product = np.empty(BLOCKS * WIDTH), np.empty(BLOCKS * WIDTH)
+    for first in range(0, len(out), BLOCKS * WIDTH):
+        count = min(BLOCKS * WIDTH, len(out) - first)
+        blocks = (count + WIDTH - 1) // WIDTH
         for context in range(slots.shape[0]):
             for slot in range(slots.shape[1]):
                 source = draws[slots[context, slot], first : first + count]
                 for block in range(blocks):
-                    for lane in range(min(width, count - block * width)):
-                        table[context, block, slot, lane] = source[np.uint64(block * width + lane)]
+                    for lane in range(min(WIDTH, count - block * WIDTH)):
+                        table[context, block, slot, lane] = source[np.uint64(block * WIDTH + lane)]
         surprise[:], product[:], memory[:] = 0, 1, 0
         for t in range(len(events)):
             if starts[t] and t:
@@ -76,9 +85,9 @@ def score_trials(
             run(step, events[t], memory.ctypes.data, parameters, common[t], blocks)
             if (t + 1) % CARRY_EVERY == 0 or t + 1 == len(events):
                 for block in range(blocks):
-                    for lane in range(width):
-                        surprise[np.uint64(block * width + lane)] += memory[block, 0, lane]
-                        product[np.uint64(block * width + lane)] *= 1.0 + memory[block, 1, lane]
+                    for lane in range(WIDTH):
+                        surprise[np.uint64(block * WIDTH + lane)] += memory[block, 0, lane]
+                        product[np.uint64(block * WIDTH + lane)] *= 1.0 + memory[block, 1, lane]
                         memory[block, 0, lane] = memory[block, 1, lane] = 0
             if (t + 1) % (15 * CARRY_EVERY) == 0:  # before float64 overflows too
                 for lane in range(count):

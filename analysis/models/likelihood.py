@@ -1,36 +1,26 @@
 """A model on a participant's choices: their likelihood, and the values behind them trial by trial."""
 
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
-from analysis.models.kernel import BLOCKS, follow_trials, score_trials
+from analysis.models.kernel import follow_trials, score_trials
 from analysis.models.levels import Split, parameter_rows
-from analysis.models.sequences import Encoded, Sequence, encode
-from analysis.models.steps import FOLLOWING, SCORING, WIDTH, following_step, row_count, scoring_step, unpack
+from analysis.models.sequences import History, encode
+from analysis.models.steps import FOLLOWING, SCORING, following_step, row_count, scoring_step, unpack
 from analysis.models.threads import thread_map
 from conditions.errors import UserError
 
 DRAWS_A_TASK = 1 << 14
+ROWS = row_count(SCORING)
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """float32 that starts on a cache line, so that no SIMD load straddles two."""
-    room = np.zeros(math.prod(shape) + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
-
-
-def score(data: Encoded, sequence: Sequence, draws: np.ndarray) -> np.ndarray:
-    """The log-likelihood of each of draws[parameter, draw], which are in the order of `data.names`."""
-    step, out = scoring_step(data.model), np.empty(draws.shape[1])
-    memory = aligned_zeros(BLOCKS, row_count(SCORING), WIDTH)
-    table = aligned_zeros(len(data.slots), BLOCKS, data.slots.shape[1], WIDTH)
-    score_trials(
-        step.address, *sequence, data.slots, np.ascontiguousarray(draws, np.float32), memory, table, out
-    )
+def score(history: History, draws: np.ndarray) -> np.ndarray:
+    """The log-likelihood of each of draws[parameter, draw], unchecked."""
+    step, out = scoring_step(history.model), np.empty(draws.shape[1])
+    score_trials(step.address, ROWS, *history[1:], np.ascontiguousarray(draws, np.float32), out)
     return out
 
 
@@ -38,16 +28,17 @@ def loglik(
     model: str | Model, trials: pd.DataFrame, draws: Any, split: Split = None, threads: int | None = None
 ) -> np.ndarray:
     """The log-likelihood of one participant's trials under each row of `draws`, a column a parameter."""
-    data = encode(get_model(model), trials, split)
+    model = get_model(model)
+    data = encode(model, trials, split)
     if len(data.participants) > 1:
         raise UserError(
             f"loglik takes one participant's trials, and these are of {len(data.participants):,}. "
             'Call it for each of trials.groupby("participant").'
         )
-    rows = parameter_rows(data.model, data.names, draws, np.float32)
-    scoring_step(data.model)  # compiled here once, not in every thread
+    rows = parameter_rows(model, data.names, draws, np.float32)
+    scoring_step(model)  # compiled here once, not in every thread
     tasks = np.array_split(rows, max(1, rows.shape[1] // DRAWS_A_TASK), axis=1)
-    return np.concatenate(thread_map(lambda task: score(data, data.everyone, task), tasks, threads))
+    return np.concatenate(thread_map(lambda task: score(data.everyone, task), tasks, threads))
 
 
 def trialwise(model: str | Model, trials: pd.DataFrame, parameters: Any, split: Split = None) -> pd.DataFrame:
@@ -56,8 +47,9 @@ def trialwise(model: str | Model, trials: pd.DataFrame, parameters: Any, split: 
     `parameters` has a row for each participant, as in a fit's table, or is one set for everyone.
     There is a row for every trial, and an incomplete trial's is empty.
     """
-    data = encode(get_model(model), trials, split)
-    values = parameter_rows(data.model, data.names, parameters, np.float64).T
+    model = get_model(model)
+    data = encode(model, trials, split)
+    values = parameter_rows(model, data.names, parameters, np.float64).T
     own = np.zeros(len(data.participants), int)
     if "participant" in parameters:
         listed = pd.Index(np.ravel(parameters["participant"])).astype(str)
@@ -69,9 +61,9 @@ def trialwise(model: str | Model, trials: pd.DataFrame, parameters: Any, split: 
     elif len(values) != 1:
         raise UserError("Give one set of parameters, or a participant column that says whose each row is.")
 
-    events, starts, contexts, common = data.everyone
-    by_trial = values[own.repeat(np.diff(data.bounds))[:, None], data.slots[contexts]]
-    step, memory = following_step(data.model), np.empty((len(events), row_count(FOLLOWING)))
+    _, slots, events, starts, contexts, common = data.everyone
+    by_trial = values[own.repeat(np.diff(data.bounds))[:, None], slots[contexts]]
+    step, memory = following_step(model), np.empty((len(events), row_count(FOLLOWING)))
     follow_trials(step.address, events, starts, common, by_trial, memory)
 
     v, t = unpack(FOLLOWING, memory.T), np.arange(len(events))

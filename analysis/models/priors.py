@@ -1,85 +1,24 @@
-"""Group distributions, and the files that hold them."""
+"""Group distributions from a file, a mapping, or those built in."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
+from analysis.models.distributions import FAMILIES, Distribution, Priors
 from analysis.models.model import RANGES
 from conditions.errors import UserError
 
 BUILT_IN = "built-in"
 BUILT_IN_FILE = Path(__file__).with_name("built_in_priors.json")
-
-
-@dataclass(frozen=True)
-class Beta:
-    family: ClassVar = "beta"
-    a: float = 1.0
-    b: float = 1.0
-
-    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.beta(self.a, self.b, n)
-
-    def moments(self) -> tuple[float, float]:
-        """The mean and the standard deviation."""
-        mean = self.a / (self.a + self.b)
-        return mean, math.sqrt(mean * (1 - mean) / (self.a + self.b + 1))
-
-
-@dataclass(frozen=True)
-class Gamma:
-    family: ClassVar = "gamma"
-    shape: float = 1.0
-    scale: float = 1.0
-    shift: float = 0.0
-
-    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        return self.shift + rng.gamma(self.shape, self.scale, n)
-
-    def moments(self) -> tuple[float, float]:
-        return self.shift + self.shape * self.scale, math.sqrt(self.shape) * self.scale
-
-
-@dataclass(frozen=True)
-class Normal:
-    family: ClassVar = "normal"
-    mean: float = 0.0
-    sd: float = 1.0
-
-    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.normal(self.mean, self.sd, n)
-
-    def moments(self) -> tuple[float, float]:
-        return self.mean, self.sd
-
-
-@dataclass(frozen=True)
-class Fixed:
-    """One value for everyone."""
-
-    family: ClassVar = "fixed"
-    value: float
-
-    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        return np.full(n, self.value)
-
-    def moments(self) -> tuple[float, float]:
-        return self.value, 0.0
-
-
-Distribution = Beta | Gamma | Normal | Fixed
-Priors = dict[str, Distribution]
 PriorSource = str | PathLike[str] | Mapping[str, Any] | None
-FAMILIES: dict[str, Any] = {kind.family: kind for kind in (Beta, Gamma, Normal, Fixed)}
 LIMITS = {"a": (0.01, 1e6), "b": (0.01, 1e6), "shape": (0.01, 1e6), "scale": (1e-9, 1e4), "sd": (1e-4, 1e4)}
 
 

@@ -1,6 +1,7 @@
 """A trial table as the arrays that the kernel reads."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,33 +13,31 @@ from analysis.readers import tidy
 from conditions.columns import CHOICE_COLUMNS, DEFAULT_COMMON_PROBABILITY
 
 
-class Sequence(NamedTuple):
-    """Complete trials, in the order played."""
+class History(NamedTuple):
+    """Complete trials in the order played, ready for one model."""
 
+    model: Model
+    slots: np.ndarray  # [context, parameter of the rules] -> place among a person's parameters
     events: np.ndarray  # int64: 8·choice1 + 4·state2 + 2·choice2 + reward, each 0 or 1
     starts: np.ndarray  # bool: the first complete trial of a session
     contexts: np.ndarray  # int64: the row of `slots` that applies
     common: np.ndarray  # float64: the common probability
 
-    def take(self, trials: slice | np.ndarray) -> "Sequence":
-        return Sequence(*(array[trials] for array in self))
+    def take(self, trials: slice) -> "History":
+        return History(self.model, self.slots, *(array[trials] for array in self[2:]))
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """Everyone's trials, ready for one model."""
-
-    model: Model
     names: tuple[str, ...]  # a person's parameters, with the levels of those that are split
-    slots: np.ndarray  # [context, parameter of the rules] -> place in names
     table: pd.DataFrame  # the trials, tidy
     rows: np.ndarray  # the complete ones among them
-    everyone: Sequence
+    everyone: History
     participants: list[str]
     bounds: np.ndarray  # person i has everyone's trials bounds[i] to bounds[i + 1]
 
-    def person(self, index: int) -> Sequence:
-        return self.everyone.take(slice(self.bounds[index], self.bounds[index + 1]))
+    def people(self) -> list[History]:
+        return [self.everyone.take(slice(*ends)) for ends in pairwise(self.bounds)]
 
 
 def numbers(table: pd.DataFrame, column: str, empty: float) -> np.ndarray:
@@ -64,6 +63,8 @@ def encode(model: Model, trials: pd.DataFrame, split: Split = None) -> Encoded:
     names, slots, contexts = find_levels(model, split, columns, len(rows))
 
     common = numbers(table, "common_probability", DEFAULT_COMMON_PROBABILITY)[rows]
-    everyone = Sequence(events[rows].astype(np.int64), changes(opens.cumsum()[rows]), contexts, common)
+    everyone = History(
+        model, slots, events[rows].astype(np.int64), changes(opens.cumsum()[rows]), contexts, common
+    )
     bounds = np.searchsorted(person[rows], np.arange(len(participants) + 1))
-    return Encoded(model, names, slots, table, rows, everyone, list(participants), bounds)
+    return Encoded(names, table, rows, everyone, list(participants), bounds)

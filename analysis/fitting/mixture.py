@@ -1,0 +1,237 @@
+"""A person's proposal: a mixture of Student-t distributions on z-scores, adapted by weighted EM.
+
+Component 0 stays on the prior, so that no region is ever left out. Arrays are [dimension, draw] in
+float32, and every inner loop runs along the draws, for SIMD.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from numba import njit
+from scipy.special import ndtri
+
+COMPONENTS = 5
+PRIOR_SHARE = 0.03
+LEAST_SHARE = 0.03
+POOL, MOST_DRAWS = 1 << 18, 1 << 16
+FREEDOM = 10
+INFLATE = 1.0
+INERTIA = 40.0
+
+kernel = njit(nogil=True, cache=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
+
+
+@cache
+def normal_pool() -> np.ndarray:
+    """Exact normal quantiles, shuffled. A slice from a random place is a random sample that costs nothing."""
+    pool = np.random.default_rng(0).permutation(ndtri((np.arange(POOL) + 0.5) / POOL)).astype(np.float32)
+    return np.concatenate([pool, pool[:MOST_DRAWS]])
+
+
+@kernel
+def add_scaled(total: np.ndarray, factor: float, row: np.ndarray) -> None:
+    for i in range(len(total)):
+        total[i] += np.float32(factor) * row[i]
+
+
+@kernel
+def add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    for i in range(len(total)):
+        total[i] += left[i] * right[i]
+
+
+@kernel
+def dot(left: np.ndarray, right: np.ndarray) -> float:
+    total = np.float32(0)
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@kernel
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    root = np.zeros(matrix.shape)
+    for j in range(len(matrix)):
+        for k in range(j + 1):
+            rest = matrix[j, k]
+            for m in range(k):
+                rest -= root[j, m] * root[k, m]
+            root[j, k] = math.sqrt(max(rest, 1e-8)) if j == k else rest / root[k, k]
+    return root
+
+
+@kernel
+def draw(
+    shares: np.ndarray, means: np.ndarray, covariances: np.ndarray, pool: np.ndarray, ticket: int, n: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """z[dimension, draw], where each component's draws end, and density[component, draw] × its share."""
+    d = means.shape[1]
+    power = (FREEDOM + d + 1) // 2  # degrees of freedom that make the density a whole power
+    freedom = 2 * power - d
+    start, stride = ticket % POOL, ticket // POOL % POOL | 1  # an odd stride never comes back to a place
+    stretch = np.zeros(n, np.float32)
+    for row in range(d, d + freedom):
+        normal = pool[(start + row * stride) % POOL :]
+        add_product(stretch, normal, normal)
+    for i in range(n):
+        stretch[i] = np.sqrt(np.float32(freedom) / stretch[i])
+
+    z, ends, roots = np.zeros((d, n), np.float32), np.zeros(COMPONENTS + 1, np.int64), []
+    for c in range(COMPONENTS):
+        roots.append(cholesky(covariances[c]))
+        first = ends[c]
+        ends[c + 1] = last = n if c == COMPONENTS - 1 else first + int(shares[c] * n)
+        for j in range(d):
+            own, own_stretch, mean = z[j, first:last], stretch[first:last], np.float32(means[c, j])
+            for k in range(j + 1):
+                add_scaled(own, roots[c][j, k], pool[(start + k * stride) % POOL + first :])
+            for i in range(len(own)):
+                own[i] = mean + own[i] * own_stretch[i]
+
+    # Densities leave out (2π)^(−d/2), as the prior's does.
+    constant = math.exp(math.lgamma(power) - math.lgamma(freedom / 2)) * (2 / freedom) ** (d / 2)
+    density, white = np.empty((COMPONENTS, n)), np.empty((d, 512), np.float32)
+    for c in range(COMPONENTS):
+        root, height = roots[c], constant * (ends[c + 1] - ends[c]) / n
+        for j in range(d):
+            height /= root[j, j]
+        for first in range(0, n, 512):
+            out, distance = density[c, first : first + 512], np.zeros(512, np.float32)
+            for j in range(d):
+                row, source = white[j, : len(out)], z[j, first:]
+                mean, inverse = np.float32(means[c, j]), np.float32(1 / root[j, j])
+                for i in range(len(row)):
+                    row[i] = (source[i] - mean) * inverse
+                for k in range(j):
+                    add_scaled(row, -root[j, k] * inverse, white[k])
+                add_product(distance[: len(out)], row, row)
+            for i in range(len(out)):
+                distance[i], out[i] = np.float32(freedom) / (np.float32(freedom) + distance[i]), height
+            for _ in range(power):
+                for i in range(len(out)):
+                    out[i] *= distance[i]
+    return z, ends, density
+
+
+@kernel
+def look_up(z: np.ndarray, table: np.ndarray, reach: float, out: np.ndarray) -> None:
+    """Interpolate in a table that spans z from −reach to reach."""
+    last = len(table) - 1
+    cells_a_unit, middle, top = np.float32(last / (2 * reach)), np.float32(last / 2), np.float32(last - 1)
+    for i in range(len(z)):
+        place = min(max(z[i] * cells_a_unit + middle, np.float32(0)), top)
+        cell = np.uint32(place)
+        out[i] = table[cell] + (place - np.float32(cell)) * (table[cell + np.uint32(1)] - table[cell])
+
+
+@kernel
+def parameters_at(
+    z: np.ndarray, tables: np.ndarray, reach: float, places: np.ndarray, constants: np.ndarray
+) -> np.ndarray:
+    values = np.empty((len(constants), z.shape[1]), np.float32)
+    for row in range(len(constants)):
+        values[row] = constants[row]
+    for j in range(len(z)):
+        look_up(z[j], tables[j], reach, values[places[j]])
+    return values
+
+
+@kernel
+def statistics_at(z: np.ndarray, tables: np.ndarray, reach: float) -> np.ndarray:
+    statistics = np.empty((2 * len(z), z.shape[1]), np.float32)
+    for row in range(len(statistics)):
+        look_up(z[row // 2], tables[row // 2, row % 2], reach, statistics[row])
+    return statistics
+
+
+@kernel
+def moments(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and covariance under weights that sum to 1."""
+    d, n = rows.shape
+    mean, covariance = np.empty(d), np.zeros((d, d))
+    centred, weighted = np.empty((d, 512), np.float32), np.empty(512, np.float32)
+    for j in range(d):
+        mean[j] = dot(rows[j], weights)
+    for first in range(0, n, 512):
+        share = weights[first : first + 512]
+        for j in range(d):
+            row, source, centre = centred[j], rows[j, first:], np.float32(mean[j])
+            for i in range(len(share)):
+                row[i] = source[i] - centre
+                weighted[i] = row[i] * share[i]
+            for k in range(j + 1):
+                covariance[j, k] += dot(weighted[: len(share)], centred[k])
+                covariance[k, j] = covariance[j, k]
+    return mean, covariance
+
+
+@kernel
+def normalise(weights: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """As float32 that sum to 1, with their old sum and their effective sample size."""
+    total, unit = 1e-300, np.empty(len(weights), np.float32)
+    for i in range(len(weights)):
+        total += weights[i]
+    for i in range(len(weights)):
+        unit[i] = weights[i] / total if weights[i] > 1e-15 * total else 0.0  # no denormals later
+    return unit, total, 1 / max(dot(unit, unit), 1 / len(unit))
+
+
+@kernel
+def adapt(
+    shares: np.ndarray,
+    means: np.ndarray,
+    covariances: np.ndarray,
+    z: np.ndarray,
+    responsibility: np.ndarray,
+    weights: np.ndarray,
+    enough: float,
+) -> None:
+    """One EM step, in place. While under `enough` draws count, flatter weights take it part of the way."""
+    d, n = z.shape
+    weights, own, inertia = weights.copy(), np.empty(n), INERTIA
+    while normalise(weights)[2] < enough:
+        inertia = d / 2
+        for i in range(n):
+            weights[i] = np.sqrt(weights[i] + 1e-300)
+    claims, total = np.empty(COMPONENTS), 0.0
+    for c in range(1, COMPONENTS):
+        for i in range(n):
+            own[i] = weights[i] * responsibility[c, i]
+        unit, claims[c], count = normalise(own)
+        total += claims[c]
+        mean, covariance = moments(z, unit)
+        pull = count / (count + inertia)
+        for j in range(d):
+            for k in range(d):
+                moved = (1 - pull) * (mean[j] - means[c, j]) * (mean[k] - means[c, k])
+                covariances[c, j, k] += pull * (INFLATE * covariance[j, k] + moved - covariances[c, j, k])
+        for j in range(d):
+            means[c, j] += pull * (mean[j] - means[c, j])
+    for c in range(1, COMPONENTS):
+        shares[c] = LEAST_SHARE + (1 - PRIOR_SHARE - (COMPONENTS - 1) * LEAST_SHARE) * claims[c] / total
+
+
+@kernel
+def log_prior_and_total(z: np.ndarray, density: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The prior's log density and the mixture's density. `density` becomes each component's share of it."""
+    n = z.shape[1]
+    log_prior, total = np.zeros(n), np.zeros(n)
+    for j in range(len(z)):
+        for i in range(n):
+            log_prior[i] -= 0.5 * z[j, i] * z[j, i]
+    for c in range(COMPONENTS):
+        for i in range(n):
+            total[i] += density[c, i]
+    for c in range(COMPONENTS):
+        for i in range(n):
+            density[c, i] /= total[i]
+    return log_prior, total
+
+
+@kernel
+def combine(factors: np.ndarray, rows: np.ndarray, base: np.ndarray) -> np.ndarray:
+    total = base.copy()
+    for j in range(len(rows)):
+        add_scaled(total, factors[j], rows[j])
+    return total

@@ -1,0 +1,98 @@
+"""Each person's posterior and evidence under given group distributions, by adaptive importance sampling."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from analysis.fitting import mixture
+from analysis.fitting.mixture import COMPONENTS, MOST_DRAWS, POOL, PRIOR_SHARE
+from analysis.fitting.scale import GRID, REACH, Scale
+from analysis.models.distributions import Priors
+from analysis.models.likelihood import score
+from analysis.models.sequences import History
+from analysis.models.steps import scoring_step
+from analysis.models.threads import thread_map
+
+R = TypeVar("R")
+LEAST_DRAWS = 1024
+TRIES = 12
+SETTLED = 0.08
+
+
+class Sample(NamedTuple):
+    history: History
+    z: np.ndarray  # [varying parameter, draw]
+    values: np.ndarray  # [parameter, draw]
+    loglik: np.ndarray
+    weights: np.ndarray  # they sum to 1
+    ends: np.ndarray  # of the draws of each of the proposal's components
+    log_evidence: float
+    ess: float
+
+
+class Sampler:
+    """It keeps a proposal for each person, so a sweep after a small change of priors or trials is cheap."""
+
+    def __init__(self, people: list[History], priors: Priors, rng: np.random.Generator, threads: int | None):
+        self.people, self.scale, self.rng, self.threads = people, Scale(priors), rng, threads
+        n, d = len(people), len(self.scale.axes)
+        self.shares = np.tile(
+            [PRIOR_SHARE] + [(1 - PRIOR_SHARE) / (COMPONENTS - 1)] * (COMPONENTS - 1), (n, 1)
+        )
+        self.means = rng.normal(0, 0.5, (n, COMPONENTS, d))
+        self.means[:, 0] = 0
+        self.covariances = np.tile(np.eye(d), (n, COMPONENTS, 1, 1))
+        self.efficiency = np.zeros(n)  # effective draws for each one drawn, lately
+        self.pool = mixture.normal_pool()
+        scoring_step(people[0].model)  # compiled here once, not in every thread
+
+    def move(self, priors: Priors) -> None:
+        """Change the priors. A proposal keeps its values as far as the data set them, else its z-scores."""
+        old, self.scale = self.scale, Scale(priors)
+        means, covariances = self.means[:, 1:], self.covariances[:, 1:]
+        for j, (before, after) in enumerate(zip(old.axes, self.scale.axes, strict=True)):
+            mean, sd = means[..., j], np.sqrt(covariances[..., j, j])
+            low, high = np.interp([mean - sd, mean + sd], GRID, np.interp(before.line, after.line, GRID))
+            by_data = 1 - np.minimum(sd**2, 1)
+            stretch = np.clip((high - low) / (2 * sd), 0.25, 4) ** by_data
+            mean += by_data * ((low + high) / 2 - mean)
+            covariances[..., j, :] *= stretch[..., None]
+            covariances[..., :, j] *= stretch[..., None]
+
+    def sample(self, person: int, n: int, ticket: int) -> Sample:
+        """Draw, weigh, and adapt the proposal for next time."""
+        history, scale = self.people[person], self.scale
+        proposal = self.shares[person], self.means[person], self.covariances[person]
+        z, ends, density = mixture.draw(*proposal, self.pool, ticket, n)
+        values = mixture.parameters_at(z, scale.values, REACH, scale.places, scale.constants)
+        loglik = score(history, values)
+        log_joint, total = mixture.log_prior_and_total(z, density)
+        log_joint += loglik
+        top = log_joint.max()
+        raw = np.exp(log_joint - top) / total
+        weights, mass, ess = mixture.normalise(raw)
+        mixture.adapt(*proposal, z, density, raw, SETTLED * LEAST_DRAWS)
+        self.efficiency[person] = ess / n
+        return Sample(history, z, values, loglik, weights, ends, top + np.log(mass / n), ess)
+
+    def sweep(self, ess: float, summarise: Callable[[Sample], R]) -> list[R]:
+        """Summarise a fresh sample for each person, of about this effective size."""
+        tickets = self.rng.integers(POOL * POOL, size=(len(self.people), 2 * TRIES))
+
+        def settle(person: int) -> Sample:
+            own = iter(tickets[person])
+            for attempt in range(TRIES):
+                if self.efficiency[person] >= SETTLED:
+                    break
+                self.sample(person, LEAST_DRAWS << attempt // 4, next(own))
+            for _ in range(3):
+                n = min(max(ess / max(self.efficiency[person], SETTLED / 2), LEAST_DRAWS / 2), MOST_DRAWS)
+                sample = self.sample(person, int(n + 255) // 256 * 256, next(own))
+                if sample.ess >= min(ess, n) / 8:
+                    break
+            return sample
+
+        tasks = np.array_split(np.arange(len(self.people)), min(len(self.people), 64))
+        done = thread_map(lambda task: [summarise(settle(person)) for person in task], tasks, self.threads)
+        return [result for task in done for result in task]
