@@ -125,7 +125,7 @@ def play_trials(
     rows: int,
     table: np.ndarray,
     contexts: np.ndarray,
-    common: float,
+    common: np.ndarray,
     state2: np.ndarray,
     reward: np.ndarray,
     skipped: np.ndarray,
@@ -137,11 +137,11 @@ def play_trials(
         memory = np.zeros(rows)
         for t in range(state2.shape[1]):
             parameters = table[person, contexts[person, t]].ctypes.data
-            run(step, FORECAST, memory.ctypes.data, parameters, common, 1)
+            run(step, FORECAST, memory.ctypes.data, parameters, common[person, t], 1)
             a = np.int64(memory[0] > noise[person, t, 0])
             s = state2[person, t, a]
             b = np.int64(memory[1 + s] > noise[person, t, 1])
             choices[0, person, t], choices[1, person, t] = a, b
             if not skipped[person, t]:
                 event = 8 * a + 4 * s + 2 * b + reward[person, t, s, b]
-                run(step, event, memory.ctypes.data, parameters, common, 1)
+                run(step, event, memory.ctypes.data, parameters, common[person, t], 1)

@@ -54,16 +54,34 @@ def play(
     if len(values) != people:
         raise UserError(f"There are {len(values):,} rows of parameters for {people:,} people. Give one each.")
 
-    step, choices = following_step(model), np.empty((2, *shape), np.int8)
+    skips = False if skipped is None else skipped
+    return choose(
+        model, values[:, slots], contexts.reshape(shape), common_probability, state2, reward, skips, rng
+    )
+
+
+def choose(
+    model: Model,
+    table: np.ndarray,
+    contexts: np.ndarray,
+    common: Any,
+    state2: np.ndarray,
+    reward: np.ndarray,
+    skipped: Any,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `play`, unchecked, from table[person, context, parameter of the rules] and contexts[person, trial]."""
+    step, shape = following_step(model), contexts.shape
+    choices = np.empty((2, *shape), np.int8)
     play_trials(
         step.address,
         row_count(FOLLOWING),
-        np.ascontiguousarray(values[:, slots]),
-        contexts.reshape(shape),
-        float(common_probability),
+        np.array(table, float, order="C"),
+        np.array(contexts, order="C"),
+        np.full(shape, common, float),
         np.array(state2, np.int8, order="C"),
         np.array(reward, np.int8, order="C"),
-        np.array(np.broadcast_to(False if skipped is None else skipped, shape), bool, order="C"),
+        np.full(shape, skipped, bool),
         rng.logistic(size=(*shape, 2)),
         choices,
     )
