@@ -181,7 +181,7 @@ def thresholds(rules: str | Mapping[str, float]) -> dict[str, float]:
 
 
 def apply_exclusions(trials: pd.DataFrame, rules: str | Mapping[str, float]) -> pd.DataFrame:
-    """A row for each participant and rule. One that cannot be computed has no value, a note, and excludes nobody."""
+    """A row a participant and rule. One that cannot be computed has a note, and excludes nobody."""
     limits = thresholds(rules)
     arrays = _Trials(tidy(trials))
     shape = len(arrays.ids), len(limits)

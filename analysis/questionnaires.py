@@ -11,9 +11,14 @@ class Questionnaire:
     items: int
     lowest: int
     highest: int
-    high_from: int  # the lowest total in the high group
+    cutoff: int
     spellings: tuple[str, ...]  # of its columns' names
     reversed_items: tuple[int, ...] = ()
+    above: bool = False  # whether the high group lies above the cut-off, rather than at it or above
+
+    @property
+    def cutoff_text(self) -> str:
+        return f"over {self.cutoff}" if self.above else f"{self.cutoff} or more"
 
 
 QUESTIONNAIRES = {
@@ -21,19 +26,20 @@ QUESTIONNAIRES = {
     "bdi2": Questionnaire("Depression (BDI-II)", 21, 0, 3, 14, ("bdi2", "bdi_2", "bdi_ii", "bdiii", "bdi")),
     "ocir": Questionnaire("Obsessive-compulsive (OCI-R)", 18, 0, 4, 21, ("ocir", "oci_r", "oci")),
     "asrm": Questionnaire("Mania (ASRM)", 5, 0, 4, 6, ("asrm",)),
-    "masq_aa": Questionnaire("Anxious arousal (MASQ-AA)", 10, 1, 5, 19, ("masq_aa", "masqaa")),
+    "masq_aa": Questionnaire("Anxious arousal (MASQ-AA)", 10, 1, 5, 18, ("masq_aa", "masqaa"), above=True),
 }
 
 
 def high_groups(participants: pd.DataFrame) -> pd.DataFrame:
-    """For each questionnaire with scores: "high", "low", or NaN without a score."""
+    """For each questionnaire with scores: "low", "high", or NaN without a score."""
     groups = {}
     for name, form in QUESTIONNAIRES.items():
         if name in participants and participants[name].notna().any():
             scores = participants[name].astype(float)
-            # The MASQ-AA's rule is "over 18", which differs from "19 or more" for a prorated total.
-            high = scores > form.high_from - 1 if name == "masq_aa" else scores >= form.high_from
-            groups[name] = high.map({True: "high", False: "low"}).where(scores.notna())
+            high = scores > form.cutoff if form.above else scores >= form.cutoff
+            groups[name] = pd.Categorical.from_codes(
+                high.astype(int).where(scores.notna(), -1), ["low", "high"]
+            )
     return pd.DataFrame(groups, index=participants.index)
 
 
@@ -42,5 +48,5 @@ def summarise_questionnaires(participants: pd.DataFrame) -> pd.DataFrame:
     for name, group in high_groups(participants).items():
         scores = participants[name].astype(float)
         spread = scores.count(), scores.mean(), scores.std(), scores.median()
-        rows.append((name, *spread, QUESTIONNAIRES[name].high_from, (group == "high").sum()))
-    return pd.DataFrame(rows, columns=["questionnaire", "n", "mean", "sd", "median", "high_from", "n_high"])
+        rows.append((name, *spread, QUESTIONNAIRES[name].cutoff_text, (group == "high").sum()))
+    return pd.DataFrame(rows, columns=["questionnaire", "n", "mean", "sd", "median", "cutoff", "n_high"])

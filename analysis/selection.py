@@ -48,7 +48,7 @@ def select(
     priors: Any = None,
     keep_unfinished: bool = False,
 ) -> Selection:
-    """Without `exclusions`, the protocol's rules apply, or none. `model` is fitted if `where` names a parameter."""
+    """By default the protocol's rules apply, or none. `model` is fitted if `where` names a parameter."""
     dataset = Dataset(dataset) if isinstance(dataset, pd.DataFrame) else dataset
     for doubt in dataset.doubts:
         raise UserError(doubt)

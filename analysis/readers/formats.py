@@ -64,8 +64,6 @@ class Layout:
         """A column of theirs that bears one of our names, but was not chosen for it, steps aside."""
         displaced = {name_key(ours): f"original_{ours}" for ours in self.theirs}
         keys = [name_key(name) for name in header]
-        if not any(name_key(self.theirs.get(ours, "?")) in keys for ours in OURS):
-            displaced = {name_key(ours): ours for ours in self.theirs}  # --columns is about another file
         names = [
             self.names.get(key) or displaced.get(key) or snake(name)
             for key, name in zip(keys, header, strict=True)
@@ -107,11 +105,10 @@ def read_table(sheets: Sequence[Sheet], layout: Layout, notes: list[str]) -> pd.
         _hbayesdm(frame, layout)
     needed = REQUIRED if layout.kind(header) == "trials" else tuple(BLOCK_COLUMNS)
     if absent := [name for name in dict.fromkeys([*needed, *layout.theirs]) if name not in frame]:
-        if layout.theirs.keys() & set(frame) or set(absent) & set(needed):
-            raise UserError(
-                f"{source} has no column {listed(layout.theirs.get(name, name) for name in absent)}. Its "
-                f"columns are {listed(header, 30)}. Say which it is with --columns {absent[0]}=NAME."
-            )
+        raise UserError(
+            f"{source} has no column {listed(layout.theirs.get(name, name) for name in absent)}. Its "
+            f"columns are {listed(header, 30)}. Say which it is with --columns {absent[0]}=NAME."
+        )
     remarks: list[str] = []
     _recode(frame, layout, remarks)
     notes += [f"{source}: {remark}" for remark in remarks]

@@ -18,6 +18,9 @@ NOT_EXCLUDED = (*NO_VALUE, "0", "0.0", "no", "n", "false", "include", "included"
 def read_participants(path: Path, layout: Layout, notes: list[str]) -> pd.DataFrame:
     """With questionnaires as totals, and each row's origin. Item answers go no further than this."""
     sheets = read_sheets(path, {*layout.known, *TEXT_COLUMNS})
+    their_id = layout.theirs.get("participant", "participant")
+    named_so = any(name_key(their_id) == name_key(name) for sheet in sheets for name in sheet.header)
+    layout = Layout({"participant": their_id} if named_so else {}, ())  # the rest of --columns is for trials
     sheets = [sheet for sheet in sheets if "participant" in layout.rename(sheet.header)]
     sheets = [sheet for sheet in sheets if not layout.kind(sheet.header)] or sheets
     if len(sheets) != 1:
@@ -37,7 +40,7 @@ def read_participants(path: Path, layout: Layout, notes: list[str]) -> pd.DataFr
 
 
 def match_rows(table: pd.DataFrame, ids: Sequence[str], path: Path) -> tuple[str, list[str], list[str]]:
-    """Messages: who has no row; which rows have no data; and those of them that cast doubt on an exclusion."""
+    """Messages: who has no row; which rows have no data; and which exclusions may have missed their mark."""
     lacking = pd.Index(ids).difference(table["participant"])
     alike = {_loosely(person): person for person in lacking}
     spare = table.reset_index(drop=True).loc[lambda rows: ~rows["participant"].isin(ids)]

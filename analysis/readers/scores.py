@@ -82,7 +82,8 @@ def _alert(table: pd.DataFrame) -> None:
         for row in np.flatnonzero(np.abs(as_numbers(table, column, strict=False)) > 0):
             print(
                 f"ATTENTION: participant {table['participant'].iloc[row]} answered {table[column].iloc[row]} "
-                f"to BDI-II item 9 (suicidal thoughts; {place(table, row)}). Follow your lab's safety procedure.",
+                f"to BDI-II item 9 (suicidal thoughts; {place(table, row)}). "
+                "Follow your lab's safety procedure.",
                 file=sys.stderr,
                 flush=True,
             )

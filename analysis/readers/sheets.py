@@ -125,7 +125,7 @@ def _read_text(name: str, stem: str, text: str, known: Collection[str]) -> Sheet
 
 
 def _is_gillan_trial(row: list[str]) -> bool:
-    """Other rows hold instructions and answers. One that is all numbers at its start is a trial, even if cut."""
+    """Other rows hold instructions and answers. One that starts as a trial is one, even if cut short."""
     return (len(row) > 4 and any(row[4:])) or bool(re.fullmatch(r"\d+ 0[.,]\d*", " ".join(row[:2])))
 
 

@@ -70,9 +70,7 @@ def _kind_to_use(sessions: list[Session], published: bool, notes: list[str]) -> 
         notes.append(f"These are {used} sessions: the study has no real ones.")
     for kind, others in by_kind.items():
         if others and kind != used:
-            notes.append(
-                f"{kind.title()} sessions are never pooled with {used} ones. Left out: {_names(others)}."
-            )
+            notes.append(f"Left out, as {kind} sessions are never pooled with {used} ones: {_names(others)}.")
     return used
 
 

@@ -1,0 +1,86 @@
+"""The report's account of who was left out, and why."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from analysis.exclusions import FLAGGED, NOT_COMPUTED, RULE_LABELS, RULES, describe_rule, describe_value
+from analysis.readers.values import listed
+from analysis.reports.page import BLUE, RED, STYLE, Page, new_figure, styled
+from analysis.selection import Selection
+
+
+def add_exclusions(page: Page, selection: Selection) -> None:
+    table, everyone = selection.exclusions, len(selection.dataset.participants)
+    page.tables["exclusions.csv"] = table
+    page.heading("Participants and exclusions")
+    rules = (
+        f"The exclusion set was {selection.rule_set}." if selection.rules else "No exclusion rules applied."
+    )
+    page.text(f"Of {everyone:,} participants, {len(selection.participants):,} were analysed. {rules}")
+    for note in [*selection.dataset.notes, *selection.notes]:
+        page.text(note, "warning")
+    for (rule, note), rows in table[table["rule"].isin(RULES)].groupby(["rule", "note"]):
+        if note.startswith((NOT_COMPUTED, FLAGGED)):
+            who = "everyone" if len(rows) == everyone else listed(rows["participant"], 30)
+            page.text(f"{RULE_LABELS[rule]}, for {who}. {note} Nobody was excluded for that.", "warning")
+    if table.empty:
+        return
+    counts = [
+        (describe_rule(rule, rows["threshold"].iloc[0]), rows["excluded"].sum())
+        for rule, rows in table.groupby("rule")
+        if rows["value"].count() or rule not in RULES
+    ]
+    if counts:
+        page.table(
+            pd.DataFrame(counts, columns=["reason", "participants"]), caption="One person may meet several."
+        )
+    out = table[table["excluded"] & (table["rule"] != "where")]
+    if len(out):
+        why = out.assign(
+            why=[_reason(*row) for row in out[["rule", "value", "threshold", "note"]].to_numpy()]
+        )
+        why = why.groupby("participant", as_index=False)["why"].agg("; ".join)
+        page.table(why, caption="Who was excluded, and why.", folded=len(why) > 20)
+    measured = table.dropna(subset="value")
+    if len(measured):
+        caption = "Everyone's value against each rule. The line is the threshold; red is excluded."
+        page.figure(_figure(measured), "exclusions", caption)
+        values = table[table["rule"].isin(RULES)]
+        shown = values.assign(value=[_cell(*row) for row in values[["rule", "value", "excluded"]].to_numpy()])
+        wide = shown.pivot(index="participant", columns="rule", values="value").rename(columns=RULE_LABELS)
+        page.table(wide.reset_index(), caption="Every participant's value against every rule.", folded=True)
+
+
+def _reason(rule: str, value: float, threshold: float, note: str) -> str:
+    if rule in RULES:
+        return f"{describe_rule(rule, threshold)} ({describe_value(rule, value)})"
+    return f"{RULE_LABELS[rule]}: {note}" if rule == "by_hand" else RULE_LABELS[rule]
+
+
+def _cell(rule: str, value: float, excluded: bool) -> str:
+    return (describe_value(rule, value) or "none") + " (excluded)" * excluded
+
+
+@styled(STYLE)
+def _figure(measured: pd.DataFrame) -> Figure:
+    by_rule = measured.groupby("rule", sort=False)
+    figure = new_figure(min(9, 3 * len(by_rule)), 2.2)
+    panels = figure.subplots(1, len(by_rule), squeeze=False)[0]
+    for axes, (rule, rows) in zip(panels, by_rule, strict=True):
+        threshold = rows["threshold"].iloc[0]
+        low, high = min(rows["value"].min(), threshold), max(rows["value"].max(), threshold)
+        width = (high - low) / 20 or 0.05
+        if counted := (rows["value"] % 1 == 0).all() and high > 1:
+            width = np.ceil(width)
+        steps = np.arange(np.floor((low - threshold) / width) - 1, (high - threshold) / width + 2)
+        parts = [rows["value"][rows["excluded"] == excluded] for excluded in (False, True)]
+        axes.hist(parts, threshold + steps * width + 0.5 * counted, stacked=True, color=[BLUE, RED])
+        axes.axvline(threshold, color="black", linewidth=1)
+        axes.set_xlabel(RULE_LABELS[rule])
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+        if RULES[rule].share:
+            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    panels[0].set_ylabel("participants")
+    return figure

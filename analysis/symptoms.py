@@ -1,0 +1,186 @@
+"""Symptoms: questionnaires, revaluation by symptom group, and fitted parameters against scores."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from analysis.questionnaires import QUESTIONNAIRES, high_groups, summarise_questionnaires
+from analysis.readers.values import listed
+from analysis.regression import covariate_table
+from analysis.rope import FEWEST_EFFECTIVE_DRAWS, ROPE, Posterior, condition_by_group
+from analysis.selection import Selection
+from conditions.errors import UserError, suggest
+
+if TYPE_CHECKING:
+    from analysis.fitting import Fit
+
+LOGGED = ("gamma", "beta_mb")
+EVERYONE = "everyone"  # the model without groups
+NO_GROUPING = ("participant", "exclude", "notes")
+NO_SYMPTOM = re.compile(r"(^|_)(age|iq|education|years?|id|session|order)(_|$)")
+MAX_GROUPS, SMALLEST_GROUP = 6, 3
+MAX_COLUMNS = 12  # of the lab's own scores, and of its groupings
+
+
+@dataclass
+class SymptomResults:
+    participants: pd.DataFrame
+    questionnaires: pd.DataFrame  # a row for each that has scores
+    posteriors: dict[str, Posterior] = field(default_factory=dict)  # by grouping
+    accuracy: pd.DataFrame = field(default_factory=pd.DataFrame)  # condition, correct, se, participants
+    estimates: pd.DataFrame = field(default_factory=pd.DataFrame)  # the parameters, by participant
+    regressions: pd.DataFrame = field(default_factory=pd.DataFrame)  # as `regress_score` gives
+    covariates: list[str] = field(default_factory=list)
+    notes: dict[str, list[str]] = field(default_factory=dict)  # by analysis
+    left_out: dict[str, str] = field(default_factory=dict)  # analysis: why
+
+
+def analyse_symptoms(
+    selection: Selection,
+    fit: "Fit | None" = None,
+    covariates: Sequence[str] = (),
+    seed: int = 0,
+    scores: Sequence[str] | None = None,
+    rope: float = ROPE,
+) -> SymptomResults:
+    """`scores` are by default the questionnaires and the table's other measures, but not age or IQ."""
+    people = selection.participants.set_index("participant")
+    results = SymptomResults(people, summarise_questionnaires(people), covariates=list(covariates))
+    for name in results.questionnaires["questionnaire"]:
+        _note_lacking(results, "questionnaires", people[[name]])
+    if results.questionnaires.empty:
+        known = ", ".join(QUESTIONNAIRES)
+        results.left_out["questionnaires"] = f"No participants table gives scores for any of {known}."
+    if selection.blocks["correct"].count():
+        _revaluation(results, selection.blocks, rope, seed)
+    else:
+        results.left_out["condition by symptom group"] = "There are no revaluation blocks to analyse."
+    if fit is None:
+        results.left_out["parameters against symptoms"] = "No model was fitted."
+    else:
+        estimates = fit.participants.set_index("participant")
+        results.estimates = estimates[[name for name in estimates if f"{name}_sd" in estimates]]
+        _parameters(results, scores, fit.undetermined)
+    return results
+
+
+def _note_lacking(results: SymptomResults, analysis: str, columns: pd.DataFrame) -> None:
+    for name in columns.columns[columns.isna().any()]:
+        lacking = listed(columns.index[columns[name].isna()], 30)
+        results.notes.setdefault(analysis, []).append(f"Left out for lack of {name}: {lacking}.")
+
+
+def _first_few(results: SymptomResults, names: list[str], analysis: str) -> list[str]:
+    if rest := names[MAX_COLUMNS:]:
+        results.left_out[f"{analysis} {listed(rest)}"] = (
+            f"Only the first {MAX_COLUMNS} such columns are used."
+        )
+    return names[:MAX_COLUMNS]
+
+
+def _revaluation(results: SymptomResults, blocks: pd.DataFrame, rope: float, seed: int) -> None:
+    means = blocks.groupby(["condition", "participant"])["correct"].mean().astype(float).groupby("condition")
+    results.accuracy = means.agg(correct="mean", se="sem", participants="count").reset_index()
+    people = results.participants.loc[blocks["participant"].unique()]
+    own = [
+        name
+        for name, values in people.items()
+        if name not in (*NO_GROUPING, *QUESTIONNAIRES, EVERYONE)
+        and 2 <= values.nunique() <= (2 if values.dtype.kind in "iuf" else MAX_GROUPS)
+    ]
+    groupings = high_groups(people).join(people[_first_few(results, own, "condition by")])
+    for name, groups in {EVERYONE: None, **dict(groupings.items())}.items():
+        if groups is not None:
+            sizes = groups.value_counts()
+            if sizes.min() < SMALLEST_GROUP:
+                reason = (
+                    f"Group {sizes.idxmin()} has {sizes.min()}; each needs {SMALLEST_GROUP} participants."
+                )
+                results.left_out[f"condition by {name}"] = reason
+                continue
+            _note_lacking(results, "revaluation", groups.to_frame())
+        try:
+            results.posteriors[name] = posterior = condition_by_group(blocks, groups, rope, seed)
+        except UserError as error:
+            results.left_out[f"condition by {name}"] = str(error)
+            continue
+        if posterior.effective_draws < FEWEST_EFFECTIVE_DRAWS:
+            rough = f"The intervals for {name} are rough: {posterior.effective_draws:,.0f} effective draws."
+            results.notes.setdefault("revaluation", []).append(rough)
+
+
+def _parameters(results: SymptomResults, scores: Sequence[str] | None, undetermined: Collection[str]) -> None:
+    people = results.participants.reindex(results.estimates.index)
+    numeric = [name for name in people if people[name].dtype.kind in "iuf"]
+    for name in set(scores or ()) - set(numeric):
+        raise UserError(f"The participants table has no numeric column {name}. {suggest(name, numeric)}")
+    if scores is None:
+        own = [name for name in numeric if people[name].nunique() > 2 and not NO_SYMPTOM.search(name)]
+        own = [name for name in own if name not in QUESTIONNAIRES and name not in results.estimates]
+        scores = [*results.questionnaires["questionnaire"], *_first_few(results, own, "parameters against")]
+    if not scores:
+        results.left_out["parameters against symptoms"] = "No participants table gives symptom scores."
+        return
+    others = covariate_table(people.reset_index(), results.covariates) if results.covariates else people[[]]
+    _note_lacking(results, "parameters", people[list(dict.fromkeys([*scores, *others]))])
+    tables = []
+    for score in scores:
+        try:
+            covariates = others.drop(columns=score, errors="ignore")
+            tables.append(regress_score(people[score], results.estimates, covariates, undetermined))
+        except UserError as error:
+            results.left_out[f"parameters against {score}"] = str(error)
+    if tables:
+        results.regressions = pd.concat(tables, ignore_index=True)
+
+
+def regress_score(
+    score: pd.Series,
+    parameters: pd.DataFrame,
+    covariates: pd.DataFrame | None = None,
+    undetermined: Collection[str] = (),
+) -> pd.DataFrame:
+    """Least squares on each parameter `alone` and on all `together`; all inputs are indexed by participant.
+
+    `gamma` and `beta_mb` enter as logs. Nothing is z-scored, so a slope is in the score's own units.
+    """
+    from statsmodels.regression.linear_model import OLS
+
+    covariates = parameters[[]] if covariates is None else covariates
+    people = (
+        score.dropna().index.intersection(parameters.dropna().index).intersection(covariates.dropna().index)
+    )
+    outcome, terms = score[people].to_numpy(float), {}
+    for name, values in parameters.loc[people].astype(float).items():
+        logged = any(f"{name}_".startswith(f"{base}_") for base in LOGGED)
+        if logged and (values <= 0).any():
+            raise UserError(f"{name} is not positive for {listed(people[values <= 0])}, so it has no log.")
+        if values.std() > 1e-9:  # not one value for the whole group
+            terms[name] = (f"log({name})", np.log(values)) if logged else (name, values)
+    adjusted = [np.ones(len(people))]
+    for _, values in covariates.loc[people].items():
+        adjusted.append(values if values.dtype.kind in "biuf" else pd.get_dummies(values).iloc[:, 1:])
+    base = np.column_stack(adjusted).astype(float)
+    rows = []
+    for model, names in [*(("alone", [name]) for name in terms), ("together", list(terms))]:
+        design = np.column_stack([*(terms[name][1] for name in names), base])
+        if len(people) < design.shape[1] + 3 or outcome.std() == 0:
+            continue
+        if np.linalg.matrix_rank(design) < np.linalg.matrix_rank(base) + len(names):
+            continue
+        ols = OLS(outcome, design).fit()
+        tests = zip(names, ols.params, ols.bse, ols.tvalues, ols.pvalues, *ols.conf_int().T, strict=False)
+        rows += [
+            (score.name, model, terms[name][0], *test, len(people), name in undetermined)
+            for name, *test in tests
+        ]
+    if not rows:
+        raise UserError(
+            f"It needs more participants with differing scores and every covariate than {len(people)}."
+        )
+    columns = ["score", "model", "term", "estimate", "se", "t", "p", "low", "high", "n", "undetermined"]
+    return pd.DataFrame(rows, columns=columns)
