@@ -52,3 +52,12 @@ BLOCK_COLUMNS = {
     "condition": COLUMNS["condition"],
     "correct": Column("Int64", "Whether both of the block's queries were answered correctly.", (0, 1)),
 }
+
+# Besides BIDS's own onset and duration, which are measured.
+EVENT_COLUMNS = {
+    "trial": COLUMNS["trial"],
+    "event": Column("str", "What was shown or played, or which answer was given."),
+    "planned_onset": Column("float64", "The onset that was aimed at.", units="s"),
+    "planned_duration": Column("float64", "The duration aimed at, in whole frames.", units="s"),
+    "value": Column("str", "The side of an answer, the name of a picture, or the kind of a cue or probe."),
+}

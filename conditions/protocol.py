@@ -143,5 +143,7 @@ def protocol_text(protocol: Protocol) -> str:
     for name, kind in TABLES.items():
         table = getattr(protocol, name)
         text += ["", "", f"# {kind.__doc__}"]
-        text += [f"[{name}]", *lines(table)] if table else ["# To add it, uncomment this line:", f"# [{name}]"]
+        text += (
+            [f"[{name}]", *lines(table)] if table else ["# To add it, uncomment this line:", f"# [{name}]"]
+        )
     return "\n".join(text) + "\n"

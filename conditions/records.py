@@ -1,6 +1,6 @@
 """The journal's records: one line of JSON each."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 
@@ -8,6 +8,7 @@ from conditions.schema import Protocol
 
 JOURNAL_FORMAT = 1
 Kind = Literal["real", "pilot", "simulated"]
+KINDS = get_args(Kind)  # never pooled: a study is analysed and exported as the first kind that it has
 Planned = dict[str, Any]  # one block or one trial of the plan; a trial's "columns" go to the trial table
 Cell = int | float | str | None
 
@@ -92,6 +93,7 @@ class Step(BaseModel):
 
     record: Literal["step"] = "step"
     name: str
+    index: int = 0
     trial: int | None = None  # the trial whose row takes its columns
     columns: dict[str, Cell] = {}
 

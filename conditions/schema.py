@@ -97,7 +97,9 @@ class Analysis(Settings):
     @model_validator(mode="after")
     def _known_rules(self) -> Self:
         if self.exclusions not in EXCLUSION_SETS:
-            raise ValueError(f"analysis.exclusions is no known set. {suggest(self.exclusions, EXCLUSION_SETS)}")
+            raise ValueError(
+                f"analysis.exclusions is no known set. {suggest(self.exclusions, EXCLUSION_SETS)}"
+            )
         rules = {rule: None for rules in EXCLUSION_SETS.values() for rule in rules}
         for rule in self.thresholds.keys() - rules:
             raise ValueError(f"analysis.thresholds.{rule} is no known rule. {suggest(rule, rules)}")
@@ -128,7 +130,9 @@ class Protocol(Settings):
     common_probability: float = setting(
         DEFAULT_COMMON_PROBABILITY, "The probability of the common transition.", paper=True, gt=0.5, le=1
     )
-    sides: Literal["random", "fixed"] = setting("random", 'Pictures\' sides: "random" each trial, or "fixed".')
+    sides: Literal["random", "fixed"] = setting(
+        "random", 'Pictures\' sides: "random" each trial, or "fixed".'
+    )
     groups: list[Annotated[str, Field(min_length=1)]] = setting([], "Groups, assigned in balanced blocks.")
     walks: Walks = Walks()
     timing: Timing = Timing()
@@ -155,7 +159,9 @@ class Protocol(Settings):
         if len({group.casefold() for group in self.groups}) < len(self.groups):
             raise ValueError("groups names a group twice. Remove one")
         if 0 < len(self.walks.values) < self.trials:
-            raise ValueError(f"walks.file has {len(self.walks.values)} rows for {self.trials} trials. Add rows")
+            raise ValueError(
+                f"walks.file has {len(self.walks.values)} rows for {self.trials} trials. Add rows"
+            )
         if self.stroop and self.stroop.digits + self.stroop.mask > self.timing.response_window:
             raise ValueError("stroop.digits and stroop.mask outlast timing.response_window. Shorten them")
         if self.tones:
@@ -176,3 +182,14 @@ class Protocol(Settings):
     def orders(self) -> int:
         """How many block orders are counterbalanced."""
         return len(block_orders(len(self.pictures.conditions))) if self.pictures else 1
+
+    def screen_durations(self) -> dict[str, float]:
+        """The settings that are rounded to frames."""
+        keys = {
+            "timing": ["response_window", "outcome", "between_trials"],
+            "stroop": ["cue", "digits", "mask", "probe", "feedback"],
+            "pictures": ["duration"],
+            "revaluation": ["outcome"],
+        }
+        tables = {name: table for name, table in self if name in keys and table}
+        return {f"{name}.{key}": getattr(table, key) for name, table in tables.items() for key in keys[name]}

@@ -64,6 +64,9 @@ class Study:
     def derivatives(self) -> Path:
         return self.root / "derivatives" / "twostep"
 
+    def priors_file(self, setting: str) -> Path | None:
+        return self.root / setting if setting else None
+
     def journal_folder(self, who: SessionId) -> Path:
         return self.sourcedata / who.parts[0]
 

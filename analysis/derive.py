@@ -1,0 +1,71 @@
+"""Making a study's tables and session reports from its journals.
+
+Run as a module, it gets ready while a session goes on, so that the report follows the last key at once.
+"""
+
+import sys
+from pathlib import Path
+
+from analysis.bids import describe_dataset, list_participants, write_session
+from analysis.fitting import fit
+from analysis.journals import read_session, read_sessions
+from analysis.progress import progress
+from analysis.reports.page import Page
+from analysis.reports.session import parameter_figure, parameter_table, session_page
+from analysis.session_results import analyse_session
+from analysis.simulation import simulate
+from conditions.journal import Journal, find_journals
+from conditions.protocol import load_protocol, preset
+from conditions.schema import Analysis
+from conditions.study import SessionId, Study
+
+
+def write_tables(study: Study, journal: Journal) -> None:
+    write_session(study, read_session(journal))
+    starts = [other.start for other in find_journals(study).values() if 1 in other.parts]
+    # A file with two writers makes conflicts in a synced folder, so the study's first station keeps the list.
+    if journal.start.station == min(starts, key=lambda start: (start.time, start.station)).station:
+        describe_dataset(study, study.root.resolve().name)
+        list_participants(study, starts)
+
+
+def write_report(study: Study, journal: Journal, settings: Analysis) -> Path:
+    results = analyse_session(study.root, read_session(journal), settings)
+    return session_page(results).save(study.report_folder(journal.who))
+
+
+def derive(study: Study, who: SessionId, settings: Analysis) -> None:
+    """Neither the tables nor the report is kept back because the other cannot be written."""
+    journal = find_journals(study)[who]
+    try:
+        write_tables(study, journal)
+    finally:
+        if journal.finished:
+            write_report(study, journal, settings)
+
+
+def rebuild(folder: Path | str) -> int:
+    """Make every session's tables and report again. Returns how many sessions there are."""
+    study, settings, sessions = Study(Path(folder)), load_protocol(folder).analysis, read_sessions(folder)
+    describe_dataset(study, study.root.resolve().name)
+    for session in progress(sessions, "Rebuilding"):
+        write_session(study, session)
+        write_report(study, session.journal, settings)
+    list_participants(study, [session.journal.start for session in sessions])
+    return len(sessions)
+
+
+def warm_up(model: str) -> None:
+    """Compile the fit and load the fonts, on a made-up participant."""
+    trials = simulate(preset("standard", {"trials": 20}), model, 1).trials
+    page = Page("")
+    page.figure(parameter_figure(parameter_table(fit(trials, model, "built-in"))), "parameters")
+    page.html()
+
+
+if __name__ == "__main__":
+    folder, participant, session, settings_json = sys.argv[1:]
+    wanted = Analysis.model_validate_json(settings_json)
+    warm_up(wanted.model)
+    if sys.stdin.readline():  # nothing comes if the session dies
+        derive(Study(Path(folder)), SessionId(participant, session), wanted)

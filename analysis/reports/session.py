@@ -1,0 +1,194 @@
+"""The report on one session."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from analysis.exclusions import FLAGGED, NOT_COMPUTED, describe_rule, describe_value
+from analysis.fitting import Fit
+from analysis.journals import Session
+from analysis.reports.page import BLUE, GREEN, GREY, ORANGE, RED, STYLE, Page, styled
+from analysis.reports.stay import stay_figure
+from analysis.session_results import SessionResults
+from conditions.records import End, Pause, Signed, Sitting, Step
+
+
+def add_summary(page: Page, session: Session) -> None:
+    journal = session.journal
+    if session.kind != "real":
+        page.text(f"This is a {session.kind} session. It is never pooled with real ones.", "warning")
+    if not session.finished:
+        page.text("This session is unfinished. The same run command resumes it.", "warning")
+    for end in journal.all(End):
+        won = "right answers" if session.protocol.revaluation else "coins"
+        page.text(f"Bonus to pay: {end.bonus:.2f}, for {end.rewards} {won}.")
+    for step in journal.all(Step):
+        if step.name == "quiz":
+            page.text(f"The quiz was passed at attempt {step.columns['attempts']}.")
+        if step.name == "transitions":
+            answer = "correctly" if step.columns["correct"] else "wrongly"
+            page.text(f"Asked at the end which picture usually led where, the participant answered {answer}.")
+
+
+def add_verdicts(page: Page, rules: pd.DataFrame) -> None:
+    page.heading("Exclusion rules")
+    failed = [describe_rule(row.rule, row.threshold) for row in rules.itertuples() if row.excluded]
+    doubtful = rules["note"].str.startswith((FLAGGED, NOT_COMPUTED)).any()
+    if failed:
+        page.text(f"Excluded: {'; '.join(failed)}.", "warning")
+    elif doubtful:
+        page.text("No rule excludes this participant, but see the notes.", "warning")
+    else:
+        page.text("No rule excludes this participant.", "good")
+    page.tables["exclusions.csv"] = rules
+    verdicts = [
+        {
+            "excluded when": describe_rule(row.rule, row.threshold),
+            "value": describe_value(row.rule, row.value),
+            "verdict": "excluded" if row.excluded else "none" if np.isnan(row.value) else "passed",
+            "note": row.note,
+        }
+        for row in rules.itertuples()
+    ]
+    if verdicts:
+        page.table(pd.DataFrame(verdicts))
+
+
+def parameter_table(fit: Fit) -> pd.DataFrame:
+    person, rng = fit.participants.iloc[0], np.random.default_rng(0)
+    rows = []
+    for name, prior in fit.priors.items():
+        population = prior.draw(20_000, rng)
+        low, median, high = np.quantile(population, [0.025, 0.5, 0.975])
+        rows.append(
+            {
+                "parameter": name,
+                "posterior mean": person[name],
+                "95% from": person[f"{name}_low"],
+                "to": person[f"{name}_high"],
+                "population median": median,
+                "population from": low,
+                "population to": high,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+@styled(STYLE)
+def parameter_figure(table: pd.DataFrame) -> Figure:
+    rows = -(-len(table) // 4)
+    figure = Figure(figsize=(9, 0.9 * rows))
+    figure.subplots_adjust(0.02, 0.3 / rows, 0.98, 1 - 0.3 / rows, wspace=0.15, hspace=1.6)
+    for place, (name, mean, low, high, median, usual_low, usual_high) in enumerate(table.to_numpy()):
+        axes = figure.add_subplot(rows, 4, place + 1, yticks=[], ylim=(-0.7, 1.7), title=name)
+        axes.spines["left"].set_visible(False)
+        axes.locator_params("x", nbins=4)
+        axes.plot([usual_low, median, usual_high], [0] * 3, "|-", color=GREY, markevery=[1], ms=8)
+        axes.plot([low, mean, high], [1] * 3, "o-", color=BLUE, markevery=[1], lw=2)
+    return figure
+
+
+@styled(STYLE)
+def course_figure(trials: pd.DataFrame) -> Figure:
+    values = {name: trials[name].to_numpy(float, na_value=np.nan) for name in trials.select_dtypes("number")}
+    trial, missed = values["trial"], np.isnan(values["choice2"]) & (values["interrupted"] == 0)
+    figure = Figure(figsize=(9, 5))
+    figure.subplots_adjust(0.1, 0.09, 0.98, 0.95, hspace=0.35)
+    choices, rewards, times = figure.subplots(3, sharex=True)
+    for reward, colour, label in [(1, GREEN, "rewarded"), (0, GREY, "unrewarded")]:
+        rows = values["reward"] == reward
+        choices.plot(
+            trial[rows], values["choice1"][rows] + 0.2 * reward - 0.1, "|", color=colour, label=label
+        )
+    choices.plot(trial[missed], np.full(missed.sum(), 1.5), "x", color=RED, label=f"missed ({missed.sum()})")
+    choices.set(yticks=[1, 2], ylim=(0.7, 2.3), ylabel="first choice")
+    rewards.plot(trial, pd.Series(values["reward"]).rolling(20, 5, center=True).mean(), color=GREEN)
+    rewards.set(ylim=(0, 1), ylabel="reward rate\n(20 trials)")
+    for stage, colour in [(1, BLUE), (2, ORANGE)]:
+        rt = pd.Series(values[f"rt{stage}"])
+        median = f", median {rt.dropna().median():.2f} s" if rt.count() else ""
+        times.plot(trial, rt, ".", ms=3, color=colour, label=f"stage {stage}{median}")
+    times.set(ylim=(0, None), xlabel="trial", ylabel="RT (s)")
+    for axes in (choices, times):
+        axes.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 0.93))
+    for start in trial[1:][np.diff(values["stretch"]) != 0]:
+        rewards.axvline(start - 0.5, color=GREY, lw=0.5)
+    return figure
+
+
+def add_fit(page: Page, results: SessionResults) -> None:
+    page.heading(f"Model: {results.settings.model}")
+    if not results.fit:
+        page.text(f"The fit failed ({results.fit_failure}). The data is safe.", "warning")
+        return
+    fit, table = results.fit, parameter_table(results.fit)
+    page.text(f"Group distributions: {fit.prior_source}.")
+    page.figure(
+        parameter_figure(table),
+        "parameters",
+        "Blue: this participant's posterior mean and 95% interval. Grey: the population's median and middle 95%.",
+    )
+    page.table(table)
+    page.tables["participants.csv"] = fit.participants
+    for note in fit.notes:
+        page.text(note)
+
+
+def add_timing(page: Page, results: SessionResults) -> None:
+    page.heading("Timing")
+    journal = results.session.journal
+    for warning in dict.fromkeys(text for sitting in journal.all(Sitting) for text in sitting.warnings):
+        page.text(warning, "warning")
+    late = results.late_frames
+    if len(late):
+        page.text(
+            f"Screens came late in {len(late)} trials, by {late['late_frames'].sum()} frames in all.",
+            "warning",
+        )
+        page.table(late, caption="The trials with late frames", folded=True)
+    else:
+        page.text("No frame was late.", "good")
+    if results.dropouts:
+        page.text(
+            f"The sound dropped out in {results.dropouts} trials, so tones may have come late.", "warning"
+        )
+    page.table(results.timing.rename(columns=lambda name: name.replace("_", " ").replace(" ms", " (ms)")))
+
+
+def session_page(results: SessionResults) -> Page:
+    session, start = results.session, results.session.journal.start
+    about = [start.protocol.name, start.group and f"group {start.group}", f"seed {start.seed}"]
+    page = Page(f"Session report: {session.journal.who}", " · ".join(filter(None, about)))
+    add_summary(page, session)
+    if results.exclusions is not None and results.stay is not None:
+        add_verdicts(page, results.exclusions)
+        add_fit(page, results)
+        page.heading("Choices")
+        if len(results.stay):
+            page.tables["stay.csv"] = results.stay
+            caption = (
+                "How often the first choice was repeated, by the previous trial's reward and transition."
+            )
+            page.figure(stay_figure(results.stay), "stay", caption)
+        page.figure(
+            course_figure(session.trials), "course", "The session, trial by trial. Lines mark breaks."
+        )
+    if len(session.blocks):
+        page.heading("Blocks")
+        page.table(session.blocks[["condition", "correct"]])
+    add_timing(page, results)
+    page.heading("Log")
+    log = [
+        (
+            f"{entry.time:%Y-%m-%d %H:%M}",
+            type(entry).__name__.lower(),
+            entry.station,
+            entry.experimenter,
+            entry.note,
+        )
+        for entry in session.journal.all(Signed)
+    ]
+    page.table(pd.DataFrame(log, columns=["time", "what", "station", "experimenter", "note"]))
+    if pauses := session.journal.all(Pause):
+        page.text(f"Interruptions: {'; '.join(pause.reason for pause in pauses)}.")
+    return page

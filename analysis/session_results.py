@@ -1,0 +1,74 @@
+"""What one session shows: its exclusion rules, its fit and its timing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.exclusions import apply_exclusions
+from analysis.fitting import Fit, fit
+from analysis.journals import Session, event_table
+from analysis.models.priors import BUILT_IN
+from analysis.pairs import stay_table
+from conditions.records import Trial
+from conditions.schema import Analysis
+
+
+@dataclass
+class SessionResults:
+    session: Session
+    settings: Analysis
+    timing: pd.DataFrame
+    late_frames: pd.DataFrame  # the trials that had any
+    dropouts: int  # trials in which the sound ran dry
+    exclusions: pd.DataFrame | None = None  # this and the rest only where there are two-step trials
+    stay: pd.DataFrame | None = None
+    fit: Fit | None = None
+    fit_failure: str = ""
+
+
+def prior_source(study: Path, settings: Analysis) -> str:
+    return str(study / settings.priors) if settings.priors else BUILT_IN
+
+
+def timing_table(events: pd.DataFrame) -> pd.DataFrame:
+    """For each kind of event, how the measured times stand to the planned ones, in ms."""
+    planned = events.dropna(subset="planned_onset")
+    times = 1000 * planned[["duration", "planned_duration"]].assign(
+        error=(planned["onset"] - planned["planned_onset"]).abs()
+    )
+    return (
+        times.groupby(planned["event"], sort=False)
+        .agg(
+            count=("error", "size"),
+            planned_ms=("planned_duration", "median"),
+            shortest_ms=("duration", "min"),
+            longest_ms=("duration", "max"),
+            median_onset_error_ms=("error", "median"),
+            worst_onset_error_ms=("error", "max"),
+        )
+        .round(2)
+        .reset_index()
+    )
+
+
+def analyse_session(study: Path, session: Session, settings: Analysis) -> SessionResults:
+    events, trials = event_table(session.journal), session.trials
+    late = [(x.trial, x.columns.get("late_frames")) for x in session.journal.all(Trial) if not x.practice]
+    results = SessionResults(
+        session,
+        settings,
+        timing_table(events),
+        pd.DataFrame([row for row in late if row[1]], columns=["trial", "late_frames"]),
+        int((events["event"] == "sound_dropout").sum()),
+    )
+    if len(trials):
+        results.exclusions = apply_exclusions(trials, settings.rules)
+        results.stay = stay_table(trials)
+        try:
+            results.fit = fit(
+                trials, settings.model, prior_source(study, settings), seed=session.journal.start.seed
+            )
+        except Exception as error:  # the rest of the report is still wanted
+            results.fit_failure = f"{type(error).__name__}: {error}"
+    return results

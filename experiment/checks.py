@@ -1,0 +1,92 @@
+"""What is checked before every session. A failure raises, with its remedy; a doubt is returned as a warning."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from PIL import ImageFont
+
+from conditions.errors import UserError
+from conditions.protocol import Protocol
+from conditions.study import Study
+from experiment.frames import FrameGrid
+from experiment.rig import Rig
+from stimuli.sprites import DEFAULT_FONT
+
+LEAST_FREE_BYTES = 50_000_000
+WORTH_SAYING = 0.005  # the share of a duration by which rounding must change it; 59.94 Hz stays under it
+
+
+def check_disk(study: Study) -> None:
+    free = shutil.disk_usage(study.root).free
+    if free < LEAST_FREE_BYTES:
+        raise UserError(f"The disk of {study.root} has {free // 10**6} MB free. Free at least 50 MB.")
+
+
+def check_analysis(study: Study, protocol: Protocol) -> None:
+    """So that a misspelt model is not found out only after the session."""
+    from analysis.models import get_model
+
+    settings = protocol.analysis
+    for key, name in [("model", settings.model), *(("rivals", rival) for rival in settings.rivals)]:
+        try:
+            get_model(name)
+        except UserError as error:
+            raise UserError(f"{study.protocol_file}: analysis.{key}: {error}") from None
+    if settings.priors:
+        from analysis.models.priors import load_priors
+
+        load_priors(settings.model, study.root / settings.priors)
+
+
+def checked_font(study: Study, protocol: Protocol, words: dict[str, Any]) -> Path:
+    file = study.root / protocol.display.font if protocol.display.font else DEFAULT_FONT
+    try:
+        font = ImageFont.truetype(file, 24, layout_engine=ImageFont.Layout.BASIC)
+    except OSError:
+        raise UserError(f"display.font: {file} is no font. Name a .ttf or .otf file.") from None
+    no_glyph = bytes(font.getmask("\U0010ffff"))
+    letters = {letter for letter in str(words) if letter.isalpha()}
+    if lacking := sorted(letter for letter in letters if bytes(font.getmask(letter)) == no_glyph):
+        raise UserError(
+            f"{file.name} has no {' '.join(lacking[:8])}, which words.toml uses. "
+            "Name a font file that has, in display.font."
+        )
+    return file
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
+def open_rig(protocol: Protocol, font: Path, windowed: bool) -> Rig:
+    remedy = "Run this on the computer's own desktop or, without a screen, with --agent istl --headless."
+    if not has_display():
+        raise UserError(f"There is no display. {remedy}")
+    try:
+        from experiment.psychopy_rig.rig import PsychopyRig
+
+        return PsychopyRig(protocol, font, windowed)
+    except UserError:
+        raise
+    except Exception as error:  # drivers and OpenGL fail in many ways
+        raise UserError(f"The window cannot be opened ({type(error).__name__}: {error}). {remedy}") from error
+
+
+def screen_warnings(grid: FrameGrid, protocol: Protocol) -> list[str]:
+    warnings = []
+    if not grid.synced:
+        warnings.append(
+            "The screen has no vertical sync, so onsets follow the clock and can be a frame off. Turn vertical "
+            "sync on in the graphics driver, use the full screen, and do not mirror screens or use a remote desktop."
+        )
+    for key, seconds in protocol.screen_durations().items():
+        frames = grid.frames(seconds)
+        if abs(frames / grid.rate - seconds) > WORTH_SAYING * seconds:
+            warnings.append(
+                f"At {grid.rate:g} Hz, {key} = {seconds:g} lasts {frames} frames, {1000 * frames / grid.rate:.1f} ms. "
+                "Report that, or choose another refresh rate."
+            )
+    return warnings

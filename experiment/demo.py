@@ -1,0 +1,56 @@
+"""`twostep demo`: simulated participants play a small study, which is then analysed."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import analysis
+from analysis.derive import write_report, write_tables
+from analysis.progress import progress
+from analysis.reports.study import write_study_report
+from conditions.errors import UserError
+from conditions.journal import find_journals
+from conditions.protocol import preset
+from conditions.study import Study
+from experiment import checks
+from experiment.new_study import create_study
+from experiment.session import Request, conduct, prepare
+from experiment.virtual_rig import VirtualRig
+
+PARTICIPANTS = 24
+MODELS = ["istl", "typical", "daw"]
+GLIMPSE = {"trials": 3, "practice_trials": 0, "instructions": False}
+
+
+def show_trials(say: Callable[[str], None]) -> None:
+    say("A model plays three trials in the real window.")
+    with tempfile.TemporaryDirectory() as folder:
+        study = create_study(Path(folder), preset("standard", GLIMPSE))
+        ready = prepare(Request(study.root, "demo", agent="istl", say=say))
+        try:
+            conduct(ready, lambda: checks.open_rig(ready.protocol, ready.font, windowed=True))
+        except UserError as error:
+            say(f"The demo goes on without a window. {error}")
+
+
+def run_demo(out: Path, seed: int, say: Callable[[str], None] = print) -> Path:
+    study = Study(out / "study")
+    if not study.protocol_file.exists():
+        create_study(study.root, preset("standard", {"name": "demo"}))
+    settings, done = analysis.load_protocol(study.root), find_journals(study)
+    if settings.name != "demo":
+        raise UserError(f"{study.root} is a study of your own. Give the demo another folder with --out.")
+    if checks.has_display():
+        show_trials(say)
+    say(f"{PARTICIPANTS} simulated participants play the task, in {study.root}.")
+    for number in progress(range(1, PARTICIPANTS + 1), "Playing"):
+        request = Request(
+            study.root, f"{number:02}", seed=seed * PARTICIPANTS + number, agent="istl", say=say
+        )
+        if request.who not in done or not done[request.who].finished:
+            if conduct(prepare(request), VirtualRig):
+                raise KeyboardInterrupt
+            write_tables(study, find_journals(study)[request.who])
+    say(f"One session's report: {write_report(study, find_journals(study)[request.who], settings.analysis)}")
+    results = analysis.analyse(analysis.select(analysis.read_data(study.root)), models=MODELS, seed=seed)
+    return write_study_report(results, out)

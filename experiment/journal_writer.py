@@ -1,0 +1,58 @@
+"""Appending to the journal. Each record is on the disk before the session goes on."""
+
+import contextlib
+import os
+import secrets
+
+from conditions.errors import UserError
+from conditions.records import Record
+from conditions.study import SessionId, Study
+
+RESERVE = 256 * 1024  # bytes held back, so that a full disk still takes the trial that has just ended
+
+
+class JournalWriter:
+    def __init__(self, study: Study, who: SessionId, part: str) -> None:
+        folder = study.journal_folder(who)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path = folder / f"{who.stem}_{part}_{secrets.token_hex(4)}.jsonl"
+        self.reserve = self.path.with_name(f".{self.path.stem}.reserve")
+        self.reserve.write_bytes(os.urandom(RESERVE))  # random, or a compressing disk would hold nothing back
+        self.file = self.path.open("xb", buffering=0)
+        self.failed = False
+        # A new file survives a power cut only once its folder is synced. Windows has no such call.
+        for new_entry_in in (folder, study.sourcedata):
+            with contextlib.suppress(OSError):
+                handle = os.open(new_entry_in, os.O_RDONLY)
+                try:
+                    os.fsync(handle)
+                finally:
+                    os.close(handle)
+
+    def append(self, *records: Record) -> None:
+        if self.failed:  # whatever followed a torn line would be taken for damage
+            return
+        lines = "".join(record.model_dump_json() + "\n" for record in records).encode()
+        start = self.file.tell()
+        try:
+            self.write(lines)
+        except OSError as error:
+            self.failed = True
+            with contextlib.suppress(OSError):
+                self.reserve.unlink()
+                self.file.seek(start)
+                self.write(lines)
+            raise UserError(
+                f"{self.path} cannot be written: {error.strerror}. Free some space, or reconnect the disk, "
+                "and give the same command again to resume."
+            ) from error
+
+    def write(self, lines: bytes) -> None:
+        while lines:
+            lines = lines[self.file.write(lines) :]
+        os.fsync(self.file.fileno())
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self.file.close()
+            self.reserve.unlink()

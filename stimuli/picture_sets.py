@@ -1,0 +1,99 @@
+"""Choosing a study's pictures: from the lab's folders, from OASIS by its ratings, or stand-ins."""
+
+import csv
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from conditions.errors import UserError
+from conditions.files import read_text
+from conditions.pictures import Pictures
+
+MOST_PICTURES = 3000
+STAND_IN = "stand-in"
+STAND_INS_PER_KIND = 12
+# Anything else in a picture folder must open as a picture, so that none is passed over in silence.
+NOT_PICTURES = {".txt", ".md", ".csv", ".tsv", ".json", ".db", ".ini", ".pdf", ".docx", ".xlsx", ".zip"}
+REMEDY = 'Add the pictures, or set pictures.source = "stand-ins" to run on marked placeholders.'
+
+PictureSet = dict[str, list[str]]  # each kind's pictures, named by their paths from the picture folder
+
+
+class Rated(NamedTuple):
+    name: str
+    valence: float
+    arousal: float
+
+
+def files_by_kind(folder: Path, kind: str) -> list[str]:
+    return sorted(
+        file.relative_to(folder).as_posix()
+        for inner in folder.glob("*")
+        if inner.name.casefold() == kind
+        for file in inner.rglob("*")
+        if file.is_file() and not file.name.startswith(".") and file.suffix.lower() not in NOT_PICTURES
+    )
+
+
+def read_oasis(folder: Path, nudes: bool) -> list[Rated]:
+    file = folder / "OASIS.csv"
+    lines = read_text(file).splitlines()
+    needed = ("theme", "valence_mean", "arousal_mean")
+    top = next((n for n, line in enumerate(lines) if all(name in line.lower() for name in needed)), None)
+    if top is None:
+        raise UserError(f"{file} lacks Theme, Valence_mean or Arousal_mean. Use the file that OASIS ships.")
+    header, *rows = csv.reader(lines[top:], delimiter=max(",;\t", key=lines[top].count))
+    on_disk = {path.name.casefold(): path.name for path in folder.glob("images/*")}
+    rated = []
+    for number, row in enumerate(rows, top + 2):
+        cells = {name.strip().lower(): cell.strip() for name, cell in zip(header, row, strict=False)}
+        if not any(cells.values()):
+            continue
+        try:
+            name = cells["theme"] + ".jpg"
+            valence, arousal = (float(cells[key].replace(",", ".")) for key in needed[1:])
+        except (KeyError, ValueError):
+            raise UserError(f"{file}, line {number} lacks a theme or a rating. Mend or remove it.") from None
+        if nudes or not re.search("nude|bdsm", name, re.IGNORECASE):
+            rated.append(Rated("images/" + on_disk.get(name.casefold(), name), valence, arousal))
+    return sorted(rated, key=lambda picture: (picture.arousal, picture.name))
+
+
+def oasis_set(folder: Path, limits: Pictures) -> PictureSet:
+    rated = read_oasis(folder, limits.nudes)
+    arousing = [picture for picture in rated if picture.arousal >= limits.arousal_min]
+    positive = [picture for picture in arousing if picture.valence >= limits.positive_valence_min]
+    threat = [picture for picture in arousing if picture.valence <= limits.threat_valence_max]
+    chosen: PictureSet = {"positive": [], "threat": []}
+    # The closest pairs first, so that neither kind is steadily the more arousing.
+    pairs = sorted((abs(a.arousal - b.arousal), a.name, b.name) for a in positive for b in threat)
+    for gap, nice, nasty in pairs:
+        if gap <= limits.arousal_match and nice not in chosen["positive"] and nasty not in chosen["threat"]:
+            chosen["positive"].append(nice)
+            chosen["threat"].append(nasty)
+    chosen["neutral"] = [
+        picture.name
+        for picture in rated
+        if limits.neutral_valence_min <= picture.valence <= limits.neutral_valence_max
+        and picture.arousal <= limits.neutral_arousal_max
+    ]
+    for kind in limits.kinds:
+        if not chosen[kind]:
+            raise UserError(f"No OASIS picture in {folder} counts as {kind}. Widen the limits in [pictures].")
+    return {kind: sorted(chosen[kind]) for kind in limits.kinds}
+
+
+def choose_pictures(study: Path, settings: Pictures, simulated: bool = False) -> PictureSet:
+    """A simulated participant gets stand-ins where the lab has no pictures yet. A person never does."""
+    folder = study / settings.folder
+    if settings.source == "oasis":
+        return oasis_set(folder, settings)
+    found = {kind: files_by_kind(folder, kind) for kind in settings.kinds}
+    if settings.source == "stand-ins" or (simulated and not any(found.values())):
+        return {kind: [f"{STAND_IN}/{kind} {n + 1}" for n in range(STAND_INS_PER_KIND)] for kind in found}
+    for kind, names in found.items():
+        if not names:
+            raise UserError(f"{folder / kind} holds no pictures. {REMEDY}")
+        if len(names) > MOST_PICTURES:
+            raise UserError(f"{folder / kind} holds over {MOST_PICTURES:,} pictures. Keep those to be shown.")
+    return found

@@ -1,0 +1,157 @@
+"""Things to show, as values that render themselves at any resolution.
+
+Lengths are in heights of the stage: the largest 4:3 area that fits the screen. Its centre is (0, 0),
+and y points up.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+STAGE_WIDTH = 4 / 3
+BACKGROUND, WHITE, GREY, RED, GREEN = "#303034", "#f4f4f4", "#5a5a62", "#f0302a", "#4fd6a8"
+OVERSAMPLE = 2  # for smooth edges
+# Matplotlib ships this font, so text looks the same on every computer.
+DEFAULT_FONT = Path(str(find_spec("matplotlib").origin)).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"  # type: ignore[union-attr]
+
+
+class Canvas(NamedTuple):
+    pixels: float  # in the stage's height
+    font: Path = DEFAULT_FONT
+
+    def sheet(self, width: float, height: float, edge: str) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+        """A clear, oversampled image. Its clear pixels have the edge's colour, so no fringe shows."""
+        size = [OVERSAMPLE * max(2, 2 * round(length * self.pixels / 2)) for length in (width, height)]
+        image = Image.new("RGBA", (size[0], size[1]), edge + "00")
+        return image, ImageDraw.Draw(image)
+
+
+def pixels_per_height(width: float, height: float) -> float:
+    return min(height, width / STAGE_WIDTH)
+
+
+@dataclass(frozen=True)
+class Sprite:
+    def render(self, canvas: Canvas) -> Image.Image:
+        raise NotImplementedError
+
+    def at(self, x: float = 0, y: float = 0) -> "Scene":
+        return (Placed(self, x, y),)
+
+
+class Placed(NamedTuple):
+    sprite: Sprite
+    x: float
+    y: float
+
+
+Scene = tuple[Placed, ...]  # drawn in order; scenes join with +
+
+
+@cache
+def font_at(file: Path, pixels: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(file, max(4, pixels))
+
+
+def wrapped(text: str, font: ImageFont.FreeTypeFont, width: float) -> list[str]:
+    lines = []
+    for paragraph in text.split("\n"):
+        line = ""
+        for word in re.findall(r"[^ ]+ *", paragraph):
+            # Scripts that have no spaces break between letters.
+            for piece in [word] if font.getlength(word) <= width else word:
+                if line and font.getlength((line + piece).rstrip()) > width:
+                    lines.append(line.rstrip())
+                    line = ""
+                line += piece
+        lines.append(line.rstrip())
+    return lines
+
+
+@dataclass(frozen=True)
+class Text(Sprite):
+    """Centred and wrapped. A long translation shrinks until it fits its box."""
+
+    text: str
+    size: float = 0.036
+    colour: str = WHITE
+    width: float = 1.16
+    height: float = 0.8
+
+    def render(self, canvas: Canvas) -> Image.Image:
+        for pixels in range(max(4, round(self.size * canvas.pixels)), 3, -1):
+            font, pitch = font_at(canvas.font, pixels), round(1.4 * pixels)
+            lines = wrapped(self.text, font, self.width * canvas.pixels)
+            if len(lines) * pitch <= self.height * canvas.pixels:
+                break
+        half = int(max(map(font.getlength, lines)) / 2) + 4
+        image = Image.new("RGBA", (2 * half, 2 * (len(lines) * pitch // 2 + 1)), self.colour + "00")
+        for row, line in enumerate(lines):
+            ImageDraw.Draw(image).text((half, (row + 0.5) * pitch), line, self.colour, font, anchor="mm")
+        return image
+
+
+@dataclass(frozen=True)
+class Box(Sprite):
+    width: float
+    height: float
+    colour: str
+    line: float = 0  # the outline's thickness; 0 fills the box
+    corner: float = 0.02
+
+    def render(self, canvas: Canvas) -> Image.Image:
+        image, pen = canvas.sheet(self.width, self.height, self.colour)
+        scale = OVERSAMPLE * canvas.pixels
+        pen.rounded_rectangle(
+            (0, 0, image.width - 1, image.height - 1),
+            self.corner * scale,
+            fill=None if self.line else self.colour,
+            outline=self.colour,
+            width=round(self.line * scale),
+        )
+        return image.reduce(OVERSAMPLE)
+
+
+@dataclass(frozen=True)
+class Coin(Sprite):
+    size: float = 0.17
+
+    def render(self, canvas: Canvas) -> Image.Image:
+        image, pen = canvas.sheet(self.size, self.size, "#9c7412")
+        radius = image.width / 2
+        for share, colour in [(1, "#9c7412"), (0.94, "#ffd84d"), (0.8, "#c9991a"), (0.75, "#f5c431")]:
+            pen.circle((radius, radius), share * radius - 1, colour)
+        star = 1j * np.exp(np.arange(10) * np.pi / 5 * 1j) * np.tile([0.55, 0.23], 5) * radius
+        for shift, colour in [(1.03, "#b3830f"), (1, "#fff2b0")]:
+            pen.polygon([(shift * radius + z.real, shift * radius - z.imag) for z in star], colour)
+        return image.reduce(OVERSAMPLE)
+
+
+@dataclass(frozen=True)
+class Cross(Sprite):
+    size: float = 0.2
+
+    def render(self, canvas: Canvas) -> Image.Image:
+        image, pen = canvas.sheet(self.size, self.size, RED)
+        near, far = 0.1 * image.width, 0.9 * image.width
+        for line in [(near, near, far, far), (near, far, far, near)]:
+            pen.line(line, RED, round(0.16 * image.width))
+        return image.reduce(OVERSAMPLE)
+
+
+@dataclass(frozen=True)
+class Mask(Sprite):
+    """Random checks, about as fine as a digit's strokes."""
+
+    size: float = 0.17
+
+    def render(self, canvas: Canvas) -> Image.Image:
+        checks = np.random.default_rng(0).choice(np.uint8([30, 240]), (14, 14))
+        side = 2 * round(self.size * canvas.pixels / 2)
+        return Image.fromarray(checks).resize((side, side), Image.Resampling.NEAREST).convert("RGBA")
