@@ -6,6 +6,7 @@ power cut is always the last of its file. A session is its files in the order of
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,12 +39,16 @@ def parse_line(line: bytes, file: Path, number: int) -> Record:
         ) from None
 
 
-def read_records(file: Path) -> list[Record]:
-    *lines, last = file.read_bytes().split(b"\n")
+def whole_lines(data: bytes) -> list[bytes]:
+    *lines, last = data.split(b"\n")
     # A power cut can also leave zeros in the place of a block that was never written.
     if not last and lines and b"\0" in lines[-1]:
         lines.pop()
-    return [parse_line(line, file, number) for number, line in enumerate(lines, 1)]
+    return lines
+
+
+def read_records(file: Path) -> list[Record]:
+    return [parse_line(line, file, number) for number, line in enumerate(whole_lines(file.read_bytes()), 1)]
 
 
 def has_begun(file: Path, lines: int) -> bool:
@@ -59,6 +64,7 @@ class Journal:
     who: SessionId
     parts: dict[int, list[Path]]  # more than one file for a part is a clash
     notes: list[Path]
+    read: Callable[[Path], list[Record]] = read_records  # whoever follows a session keeps what was parsed
 
     @cached_property
     def start(self) -> Start:
@@ -86,7 +92,7 @@ class Journal:
             if len(self.parts[part]) > 1:
                 raise clash(self.who, self.parts[part])
         files = [self.parts[part][0] for part in sorted(self.parts)] + self.notes
-        return [self.start, *[record for file in files for record in read_records(file)][1:]]
+        return [self.start, *[record for file in files for record in self.read(file)][1:]]
 
     def all(self, kind: type[R]) -> list[R]:
         return [record for record in self.records if isinstance(record, kind)]
@@ -107,10 +113,12 @@ def clash(who: SessionId, files: list[Path]) -> UserError:
     )
 
 
-def find_journals(study: Study) -> dict[SessionId, Journal]:
+def find_journals(study: Study, folder: str = "*") -> dict[SessionId, Journal]:
     # A sync tool's second copy of a file has the same token; the longest copy holds all the others.
     files: dict[SessionId, dict[int, dict[str, Path]]] = defaultdict(lambda: defaultdict(dict))
-    for file in sorted(study.sourcedata.glob("*/*.jsonl"), key=lambda file: (file.stat().st_size, file)):
+    for file in sorted(
+        study.sourcedata.glob(f"{folder}/*.jsonl"), key=lambda file: (file.stat().st_size, file)
+    ):
         name = FILE_NAME.fullmatch(file.name)
         if name and has_begun(file, 2 if name["part"] == "1" else 1):
             who = SessionId(name["participant"], name["session"] or "")
