@@ -147,7 +147,7 @@ RULES = {
     "tone_rmse": Rule("Tone-count error (RMSE)", _tone_rmse, "at least", "tones played and a reported count"),
     "missed_share": Rule("Trials missed", _missed_share, "over", "trials", share=True),
     "one_key": Rule("First choices on one key", _one_key, "over", "the keys pressed (key1)", share=True),
-    "rt_z": Rule("Mean RT's distance from the group's, in SD", _rt_z, "over", "six or more people's RTs"),
+    "rt_z": Rule("Mean RT (SDs from the group's)", _rt_z, "over", "six or more people's RTs"),
 }
 RULE_LABELS = {name: rule.label for name, rule in RULES.items()} | {
     "by_hand": "Excluded by hand",

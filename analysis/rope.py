@@ -12,13 +12,16 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import helmert
 from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import ndtri, softmax
 
 from conditions.errors import UserError
 
 ROPE = 0.01  # half its width, in log odds
 HDI_MASS = 0.95
 INTERCEPT_SD, EFFECT_SD, PARTICIPANT_SCALE = 2.5, 1.0, 1.5  # of the priors
+# The many interactions share an SD that is itself estimated, which keeps chance ones from looking credible.
+INTERACTION_SCALE = 0.5
+INTERACTION_SDS = INTERACTION_SCALE * ndtri(0.5 + (np.arange(100) + 0.5) / 200)  # a half-normal's quantiles
 DRAWS = 30_000
 TAILS = 12  # the proposal's degrees of freedom
 FEWEST_EFFECTIVE_DRAWS = 2_000
@@ -54,8 +57,10 @@ def condition_by_group(
     conditions = sorted(counts["size"], key=lambda name: name != "neutral")
     correct, total = (counts[name][conditions].to_numpy() for name in ("sum", "size"))
     to_cells = np.kron(_sum_to_zero(len(levels)), _sum_to_zero(len(conditions)))
-    density = _log_posterior(correct, total, level, to_cells)
-    draws, effective = _sample(density, len(to_cells) + 1, np.random.default_rng(seed))
+    interaction = np.outer(range(len(levels)), range(len(conditions))).ravel() > 0
+    prior_sd = np.r_[INTERCEPT_SD, np.where(interaction, INTERACTION_SDS[-1], EFFECT_SD)[1:]]
+    density = _log_posterior(correct, total, level, to_cells, prior_sd)
+    draws, effective = _sample(density, np.r_[interaction, False], np.random.default_rng(seed))
     cells = (draws[:, :-1] @ to_cells.T).reshape(len(draws), len(levels), len(conditions))
     effects = _effects(cells, [str(name) for name in levels], conditions)
     effects["participant", "SD between participants"] = np.logaddexp(0, draws[:, -1])
@@ -75,7 +80,7 @@ def _sum_to_zero(levels: int) -> np.ndarray:
 
 
 def _log_posterior(
-    correct: np.ndarray, total: np.ndarray, level: np.ndarray, to_cells: np.ndarray
+    correct: np.ndarray, total: np.ndarray, level: np.ndarray, to_cells: np.ndarray, prior_sd: np.ndarray
 ) -> LogDensity:
     """Of rows of coefficients, the last of which gives the participants' SD through a softplus."""
     member = np.eye(level.max() + 1)[level]
@@ -84,7 +89,6 @@ def _log_posterior(
     cell_totals = (member[:, :, None] * total[:, None, :]).reshape(len(total), -1)
     kinds, people = np.unique(np.column_stack([cell_totals, correct.sum(axis=1)]), axis=0, return_counts=True)
     grid = np.linspace(-6, 6, max(31, int(16 * np.sqrt(total.sum(axis=1).max()))))
-    prior_sd = np.r_[INTERCEPT_SD, np.full(len(to_cells) - 1, EFFECT_SD)]
 
     def density(points: np.ndarray) -> np.ndarray:
         coefficients, sd = points[:, :-1], np.logaddexp(0, points[:, -1])
@@ -104,25 +108,54 @@ def _log_posterior(
     )
 
 
-def _sample(density: LogDensity, size: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    """Equally weighted draws, and how many independent ones they are worth."""
+def _normal_approximation(
+    density: LogDensity, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A mean and a precision matrix: from the mode and its curvature, moved by a round of sampling."""
     nudge = 1e-4
     steps = nudge * np.eye(size)
 
     def slope(point: np.ndarray) -> np.ndarray:
         return (density(point - steps) - density(point + steps)) / (2 * nudge)
 
-    centre = minimize(lambda point: -density(point[None])[0], np.zeros(size), jac=slope).x
-    curvature = np.array([slope(centre + step) - slope(centre - step) for step in steps]) / (2 * nudge)
-    covariance = np.linalg.inv((curvature + curvature.T) / 2)
-    for count in (DRAWS // 5, DRAWS):  # the first round moves the proposal from the mode to the mean
-        standard = rng.standard_normal((count, size)) / np.sqrt(rng.chisquare(TAILS, (count, 1)) / TAILS)
-        draws = centre + standard @ np.linalg.cholesky(covariance).T
-        log_weights = density(draws) + (TAILS + size) / 2 * np.log1p((standard**2).sum(axis=1) / TAILS)
-        weights = np.exp(log_weights - logsumexp(log_weights))
-        centre, covariance = weights @ draws, (covariance + np.cov(draws.T, aweights=weights)) / 2
+    mode = minimize(lambda point: -density(point[None])[0], np.zeros(size), jac=slope).x
+    curvature = np.array([slope(mode + step) - slope(mode - step) for step in steps]) / (2 * nudge)
+    draws, proposal = _propose(mode, (curvature + curvature.T) / 2, DRAWS // 5, rng)
+    weights = softmax(density(draws) - proposal)
+    return weights @ draws, np.linalg.inv((np.linalg.inv(curvature) + np.cov(draws.T, aweights=weights)) / 2)
+
+
+def _propose(
+    centre: np.ndarray, precision: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Student-t draws, and their log densities but for a constant."""
+    root = np.linalg.cholesky(np.linalg.inv(precision))
+    standard = rng.standard_normal((count, len(centre))) / np.sqrt(rng.chisquare(TAILS, (count, 1)) / TAILS)
+    kernel = (TAILS + len(centre)) / 2 * np.log1p((standard**2).sum(axis=1) / TAILS)
+    return centre + standard @ root.T, -kernel - np.log(root.diagonal()).sum()
+
+
+def _sample(density: LogDensity, pooled: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """Equally weighted draws, and how many independent ones they are worth.
+
+    `density` gives the `pooled` coefficients the widest of INTERACTION_SDS. Each narrower one gets its own
+    proposal, and a share of the draws that follows its approximate evidence.
+    """
+    centre, precision = _normal_approximation(density, len(pooled), rng)
+    tightening = INTERACTION_SDS**-2 - INTERACTION_SDS[-1] ** -2
+    log_heights = -pooled.sum() * np.log(INTERACTION_SDS)
+    precisions = precision + tightening[:, None, None] * np.diag(pooled)
+    centres = np.linalg.inv(precisions) @ precision @ centre
+    shares = softmax(log_heights + (centres @ precision @ centre - np.linalg.slogdet(precisions)[1]) / 2)
+    parts, log_weights = [], []
+    for at, count in enumerate(np.ceil(DRAWS * (0.9 * shares + 0.1 / len(shares))).astype(int)):
+        draws, proposal = _propose(centres[at], precisions[at], count, rng)
+        target = density(draws) + log_heights[at] - tightening[at] * (draws**2 @ pooled) / 2
+        parts.append(draws)
+        log_weights.append(target - proposal - np.log(count))
+    weights = softmax(np.concatenate(log_weights))
     chosen = np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS)
-    return draws[chosen], float(1 / (weights @ weights))
+    return np.concatenate(parts)[chosen], float(1 / (weights @ weights))
 
 
 def _effects(

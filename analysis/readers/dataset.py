@@ -14,7 +14,7 @@ import pandas as pd
 
 from analysis.progress import progress
 from analysis.readers.formats import Layout, read_table
-from analysis.readers.participants import match_rows, read_participants
+from analysis.readers.participants import match_rows, read_participants, without_bids_prefix
 from analysis.readers.sheets import SUFFIXES, Sheet, read_sheets
 from analysis.readers.trials import tidy, tidy_blocks
 from analysis.readers.values import ORIGIN, listed
@@ -88,13 +88,13 @@ def read_data(
     files = [path for path in found if not path.is_dir() and path not in people_files]
     tables: dict[str, list[pd.DataFrame]] = {"trials": [], "blocks": []}
     about: dict[str, Any] = {}
-    without_data: set[str] = set()
+    enrolled: set[str] = set()
     if folders := [path for path in found if path.is_dir()]:
         from analysis.readers.studies import read_studies
 
         studies = read_studies(folders, notes)
         tables, about = studies.tables, {"protocol": studies.protocol, "unfinished": studies.unfinished}
-        without_data = studies.set_aside | {person for person, _ in studies.unfinished}
+        enrolled = studies.everyone
         files, people_files = files + studies.files, people_files + studies.participant_files
     for (kind, *_), sheets in _sort_sheets(files, named, layout, notes).items():
         tables[kind].append(read_table(sheets, layout, notes))
@@ -103,7 +103,7 @@ def read_data(
     if not any(map(len, data.values())):
         raise UserError(" ".join([f"{listed(named)} holds no trials. Check the name.", *notes]))
     chosen = Path(participants) if participants else None
-    people, doubts = _read_people(people_files, chosen, ids, without_data, layout, notes)
+    people, doubts = _read_people(people_files, chosen, ids, enrolled, layout, notes)
     return Dataset(participants=people, notes=notes, doubts=doubts, **data, **about)
 
 
@@ -158,19 +158,20 @@ def _read_people(
     found: list[Path],
     chosen: Path | None,
     ids: list[str],
-    without_data: set[str],
+    enrolled: set[str],
     layout: Layout,
     notes: list[str],
 ) -> tuple[pd.DataFrame, list[str]]:
     """The tables found with the data may lack people. One that the user chose may not, and overrides them."""
     people, doubts = pd.DataFrame(index=pd.Index([], dtype="str", name="participant")), []
-    for path in [path for path in found if not chosen or path.resolve() != chosen.resolve()] + [chosen]:
-        if path is None:
-            continue
+    if chosen and chosen.resolve() not in map(Path.resolve, found):
+        found = [*found, chosen]
+    for path in found:
         table = read_participants(path, layout, notes)
-        table = table[~table["participant"].isin(without_data.difference(ids))]
+        table["participant"] = without_bids_prefix(table["participant"], enrolled.union(ids))
+        table = table[~table["participant"].isin(enrolled.difference(ids))]
         absent, unused, doubtful = match_rows(table, ids, path)
-        if absent and path is chosen and path not in found:
+        if absent and path is chosen:
             raise UserError(f"{absent} Everyone in the data needs one, though its other cells may be empty.")
         notes += [absent] * bool(absent and len(table)) + unused
         doubts += doubtful

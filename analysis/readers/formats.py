@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from analysis.readers.scores import drop_item_answers
 from analysis.readers.sheets import GILLAN_HEADER, Sheet, name_key, snake, stack
 from analysis.readers.values import (
     FILE,
     NO_VALUE,
     ORIGIN,
     as_found,
+    as_labels,
     as_numbers,
     as_text,
     by_distinct,
@@ -29,6 +31,7 @@ HBAYESDM = {"level1choice": "choice1", "level2choice": "level2_choice"}
 GILLAN_FIELDS = {1: "trial", 6: "key1", 7: "choice1", 8: "rt1", 9: "transition"}
 GILLAN_FIELDS |= {10: "key2", 11: "choice2", 12: "state2", 13: "rt2", 14: "reward"}
 MISSABLE = (*CHOICE_COLUMNS, "transition", "key1", "key2", "rt1", "rt2", "stroop_correct", "correct")
+LABELS = ("session", "group", "condition")
 PICTURES = ("choice1", "state2", "choice2")  # which of the two is called 1 changes no result
 PICTURE_CODES = (["0", "1"], ["2", "3"], ["3", "4"], ["-1", "1"], ["false", "true"])
 YES = ("true", "yes", "y", "win", "won", "reward", "rewarded", "correct")
@@ -109,9 +112,12 @@ def read_table(sheets: Sequence[Sheet], layout: Layout, notes: list[str]) -> pd.
             f"{source} has no column {listed(layout.theirs.get(name, name) for name in absent)}. Its "
             f"columns are {listed(header, 30)}. Say which it is with --columns {absent[0]}=NAME."
         )
+    frame = drop_item_answers(frame, notes)
     remarks: list[str] = []
     _recode(frame, layout, remarks)
     notes += [f"{source}: {remark}" for remark in remarks]
+    for name in [name for name in LABELS if name in frame]:
+        frame[name] = as_labels(frame, name, notes)
     for name in [name for name in frame if name not in OURS and name not in ORIGIN]:
         frame[name] = as_found(frame, name, notes)
     return frame
@@ -121,8 +127,11 @@ def _gillan(fields: pd.DataFrame) -> pd.DataFrame:
     frame = fields[list(ORIGIN)].assign(**{ours: fields[f"field_{n}"] for n, ours in GILLAN_FIELDS.items()})
     for stage in "12":
         missed = by_distinct(frame[f"key{stage}"], _spelled) == "-1"
+        refuse(frame, frame[f"key{stage}"].str.strip() == "", f"key{stage}", "It must be left, right or -1.")
         frame[f"choice{stage}"] = frame[f"choice{stage}"].mask(missed, "-1")
-        frame[f"rt{stage}"] = np.where(missed, np.nan, as_numbers(frame, f"rt{stage}") / 1000)
+        times = as_numbers(frame, f"rt{stage}")
+        refuse(frame, times % 1 > 0, f"rt{stage}", "It must be whole milliseconds, such as 1160.")
+        frame[f"rt{stage}"] = np.where(missed, np.nan, times / 1000)
     return frame
 
 
@@ -190,7 +199,7 @@ def _decode(frame: pd.DataFrame, name: str, layout: Layout, remarks: list[str]) 
     if name in layout.codes:
         meaning = dict(zip(layout.codes[name], levels, strict=True))
     elif set(found) <= set(levels):
-        return cells
+        pass
     elif name == "transition":
         meaning |= {"true": "common", "false": "rare", "uncommon": "rare"}
     elif levels == ["0", "1"]:
@@ -200,7 +209,7 @@ def _decode(frame: pd.DataFrame, name: str, layout: Layout, remarks: list[str]) 
         sides = " That holds only if the pictures never changed sides." if "left" in found else ""
         remarks.append(f"{name} has {found[0]} and {found[1]}, which were read as 1 and 2.{sides}")
     elif name == "choice2" and len(found) == 4 and "state2" in frame:
-        pairs = [sorted(cells[frame["state2"] == state].dropna().unique()) for state in levels]
+        pairs = [sorted(cells[frame["state2"] == state].dropna().unique()) for state in (1, 2)]
         if sorted(pairs[0] + pairs[1]) == found and len(pairs[0]) == 2:
             meaning = {code: level for pair in pairs for code, level in zip(pair, levels, strict=True)}
             remarks.append(
@@ -213,8 +222,10 @@ def _decode(frame: pd.DataFrame, name: str, layout: Layout, remarks: list[str]) 
         remedy += " Name a code for a miss with --missing."
     if len(levels) == 2:
         remedy += f" Say which codes mean {' and '.join(levels)} with --columns {name}=NAME:CODE/CODE."
-    refuse(frame, cells.notna() & ~cells.isin(list(meaning)), name, remedy)
-    return by_distinct(cells, lambda codes: codes.map(meaning).astype("str"))
+    if not set(found) <= set(meaning):
+        refuse(frame, cells.notna() & ~cells.isin(list(meaning)), name, remedy)
+    dtype = "str" if OURS[name].dtype == "str" else "float64"
+    return by_distinct(cells, lambda codes: codes.map(meaning).astype(dtype))
 
 
 def _is_pair(codes: list[str]) -> bool:

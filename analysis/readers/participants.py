@@ -8,16 +8,16 @@ import pandas as pd
 from analysis.readers.formats import Layout
 from analysis.readers.scores import score_questionnaires
 from analysis.readers.sheets import name_key, read_sheets, stack
-from analysis.readers.values import NO_VALUE, ORIGIN, as_found, as_text, listed, place, refuse
+from analysis.readers.values import NO_VALUE, ORIGIN, as_found, as_labels, as_text, listed, place, refuse
 from conditions.errors import UserError
 
-TEXT_COLUMNS = ("group", "exclude", "notes")
+FREE_TEXT = ("exclude", "notes")
 NOT_EXCLUDED = (*NO_VALUE, "0", "0.0", "no", "n", "false", "include", "included", "keep", "ok")
 
 
 def read_participants(path: Path, layout: Layout, notes: list[str]) -> pd.DataFrame:
     """With questionnaires as totals, and each row's origin. Item answers go no further than this."""
-    sheets = read_sheets(path, {*layout.known, *TEXT_COLUMNS})
+    sheets = read_sheets(path, {*layout.known, *FREE_TEXT})
     their_id = layout.theirs.get("participant", "participant")
     named_so = any(name_key(their_id) == name_key(name) for sheet in sheets for name in sheet.header)
     layout = Layout({"participant": their_id} if named_so else {}, ())  # the rest of --columns is for trials
@@ -33,10 +33,17 @@ def read_participants(path: Path, layout: Layout, notes: list[str]) -> pd.DataFr
     refuse(frame, frame["participant"].duplicated(), "participant", "It has a row already. Make them one.")
     for name in frame.columns.difference([*ORIGIN, "participant"]):
         if frame[name].dtype == "str":
-            frame[name] = as_text(frame[name]) if name in TEXT_COLUMNS else as_found(frame, name, notes)
+            read = as_labels if name == "group" else as_found
+            frame[name] = as_text(frame[name]) if name in FREE_TEXT else read(frame, name, notes)
     if "exclude" in frame:
         frame["exclude"] = frame["exclude"].mask(frame["exclude"].str.lower().isin(NOT_EXCLUDED))
     return frame
+
+
+def without_bids_prefix(typed: pd.Series, ids: set[str]) -> pd.Series:
+    """BIDS writes participant 01 as sub-01."""
+    bare = typed.str.removeprefix("sub-")
+    return typed.mask(bare.isin(ids) & ~typed.isin(ids) & ~bare.isin(typed), bare)
 
 
 def match_rows(table: pd.DataFrame, ids: Sequence[str], path: Path) -> tuple[str, list[str], list[str]]:

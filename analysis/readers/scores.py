@@ -11,6 +11,7 @@ from analysis.readers.values import FILE, as_numbers, listed, place, refuse
 from conditions.errors import UserError
 
 SUICIDE_ITEM = 9  # of the BDI-II
+SUICIDE_COLUMN = re.compile(r"bdi(\w*[_a-z])?0?9(?!\d)|bdi2_?0?9(?!\d)")  # also with words after it
 ASRM_CODING = (
     "The ASRM is scored 0 to 4 here: if yours is coded 1 to 5, take 1 from each answer (5 from a total)."
 )
@@ -18,7 +19,7 @@ ASRM_CODING = (
 
 def score_questionnaires(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """The table with a checked total for each questionnaire in it, and without the item answers."""
-    _alert(table)  # before any mistake elsewhere can stop the reading
+    sensitive = _alert(table)  # before any mistake elsewhere can stop the reading
     for name, form in QUESTIONNAIRES.items():
         items = _item_columns(table, form)
         names = [spelling + end for spelling in form.spellings for end in ("", "_total", "_score", "_sum")]
@@ -43,7 +44,7 @@ def score_questionnaires(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             if begun.any():
                 people = listed(table["participant"][begun])
                 notes.append(f"{source}: {people} left {name} items unanswered, and so got no total.")
-        elif not totals and items != {SUICIDE_ITEM: items.get(SUICIDE_ITEM)}:
+        elif not totals and (name, list(items)) != ("bdi2", [SUICIDE_ITEM]):
             raise UserError(
                 f"{source} has {name} items {listed(sorted(items), 30)}, but needs 1 to {form.items}. "
                 f"Add the others, or give the total in a column {name}."
@@ -51,7 +52,7 @@ def score_questionnaires(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         if name == "asrm" and np.isfinite(total).sum() >= 10 and np.nanmin(total) >= form.items:
             notes.append(f"{source}: nobody's asrm total is under 5, which is unusual.{hint}")
         table = table.drop(columns=[*items.values(), *totals]).assign(**{name: total})
-    return table
+    return table.drop(columns=sensitive, errors="ignore")
 
 
 def _item_columns(table: pd.DataFrame, form: Questionnaire) -> dict[int, str]:
@@ -76,10 +77,20 @@ def _in_range(
     return values
 
 
-def _alert(table: pd.DataFrame) -> None:
-    """To the console alone: a note or a warning could end up in a report."""
-    if column := _item_columns(table, QUESTIONNAIRES["bdi2"]).get(SUICIDE_ITEM):
-        for row in np.flatnonzero(np.abs(as_numbers(table, column, strict=False)) > 0):
+def drop_item_answers(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Some programs repeat a person's answers on every trial. They must not reach our output that way."""
+    items = [column for form in QUESTIONNAIRES.values() for column in _item_columns(trials, form).values()]
+    if items := list(dict.fromkeys(items + _alert(trials))):
+        notes.append(f"{trials[FILE].iloc[0]}: item answers are read from the participants table only.")
+    return trials.drop(columns=items)
+
+
+def _alert(table: pd.DataFrame) -> list[str]:
+    """To the console alone, as a note could end up in a report. Returns the columns that hold the item."""
+    columns = [column for column in table if SUICIDE_COLUMN.match(column)]
+    for column in columns:
+        answered = np.abs(as_numbers(table, column, strict=False)) > 0
+        for row in np.flatnonzero(answered & ~table.duplicated(["participant", column])):
             print(
                 f"ATTENTION: participant {table['participant'].iloc[row]} answered {table[column].iloc[row]} "
                 f"to BDI-II item 9 (suicidal thoughts; {place(table, row)}). "
@@ -87,3 +98,4 @@ def _alert(table: pd.DataFrame) -> None:
                 file=sys.stderr,
                 flush=True,
             )
+    return columns

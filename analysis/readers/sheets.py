@@ -30,7 +30,7 @@ HEADER_ROWS = 50  # the header is among the first so many rows
 SEPARATORS = (",", "\t", ";", "|", " ")
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods")
 GILLAN_HEADER = tuple(f"field_{number}" for number in range(1, 16))
-GILLAN_ROW = re.compile(r'^"?\d+"?([,;\t])(?:[^\n]*?\1){4} ?"?(?:left|right)"?\1', re.MULTILINE | re.I)
+GILLAN_ROW = re.compile(r'^"?[\d.]+"?([,;\t])(?:[^\n]*?\1){4} ?"?(?:left|right)"?\1', re.MULTILINE | re.I)
 
 
 @dataclass
@@ -83,7 +83,7 @@ def _limit(name: object, amount: int, limit: int, unit: str) -> None:
         )
 
 
-def _header_row(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, int, int]:
+def _header_row(rows: Iterable[Sequence[str]], known: Collection[str]) -> tuple[int, int, int]:
     """How many known names the likeliest header has, how many names in all, and its position."""
     scores = [(0, 0)]
     for row in rows:

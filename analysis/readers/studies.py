@@ -1,94 +1,121 @@
 """Study folders: from their journals, or from their BIDS tables where a published copy has none."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
-from analysis.journals import Session, read_sessions
+from analysis.journals import read_sessions
 from analysis.readers.values import FILE, ROW, listed
 from conditions.errors import UserError
+from conditions.files import read_text
 from conditions.protocol import Protocol, design_differences, load_protocol
+from conditions.records import KINDS
 from conditions.study import SessionId, Study
 
-KINDS = ("real", "pilot", "simulated")  # the first that a study has is used alone
+
+class Run(NamedTuple):
+    who: SessionId
+    kind: str
+    finished: bool
+    protocol: Protocol
+    data: pd.DataFrame | Path
 
 
 @dataclass
 class Studies:
     protocol: Protocol
     tables: dict[str, list[pd.DataFrame]]  # "trials" and "blocks"
-    unfinished: list[tuple[str, str]]
-    set_aside: set[str]  # the participants of sessions of another kind
     files: list[Path]  # tables still to be read
     participant_files: list[Path]
+    unfinished: list[tuple[str, str]]
+    everyone: set[str]  # whatever the kind of their sessions
 
 
 def read_studies(folders: Sequence[Path], notes: list[str]) -> Studies:
-    sessions: list[tuple[Path, Session]] = []
-    designs: list[tuple[str, Protocol]] = []
-    files, participant_files, protocols = [], [], [load_protocol(folder) for folder in folders]
+    protocols = [load_protocol(folder) for folder in folders]
+    runs: list[Run] = []
     for folder, protocol in zip(folders, protocols, strict=True):
-        own = read_sessions(folder)
-        sessions += [(folder, session) for session in own]
-        if not own:
-            files += sorted(folder.glob("sub-*/**/beh/*_beh.tsv"))
-            participant_files += folder.glob("participants.tsv")
-            designs.append((str(folder), protocol))
-        participant_files += filter(Path.is_file, [Study(folder).private_participants])
+        runs += list(_journalled(folder)) or _published(folder, protocol)
         if protocol.analysis.rules != protocols[0].analysis.rules:
             notes.append(f"{folder} has other exclusion rules than {folders[0]}, whose rules are used.")
-    if not sessions and not files:
+    if not runs:
         raise UserError(f"{listed(folders)} has no sessions yet. Run a participant with `twostep run`.")
-    kind = _kind_to_use([session for _, session in sessions], bool(files), notes)
-    used = [(folder, session) for folder, session in sessions if session.kind == kind]
-    unfinished = [(session.participant, session.session) for _, session in used if not session.finished]
-    if unfinished:
-        notes.append(f"Unfinished: {_names([session for _, session in used if not session.finished])}.")
+    used = _of_one_kind(runs, notes)
+    if unfinished := [run for run in used if not run.finished]:
+        notes.append(f"Unfinished: {_names(unfinished)}.")
     tables: dict[str, list[pd.DataFrame]] = {"trials": [], "blocks": []}
-    for folder, session in used:
-        for name, table in (("trials", session.trials), ("blocks", session.blocks)):
-            if len(table):
-                origin = {FILE: f"{folder} ({_names([session])})", ROW: range(1, len(table) + 1)}
-                tables[name].append(table.assign(**origin))
-    designs += [(_names([session]), session.protocol) for _, session in used]
-    # The design is the one that was run, but the rules are those that protocol.toml holds now.
-    protocol = _main_design(designs, notes).model_copy(update={"analysis": protocols[0].analysis})
-    set_aside = {session.participant for _, session in sessions if session.kind != kind}
-    return Studies(protocol, tables, unfinished, set_aside, files, participant_files)
+    for run in used:
+        if isinstance(run.data, pd.DataFrame) and len(run.data):
+            tables["blocks" if run.protocol.revaluation else "trials"].append(run.data)
+    typed = [(folder / "participants.tsv", Study(folder).private_participants) for folder in folders]
+    return Studies(
+        # The design is the one that was run, but the rules are those that protocol.toml holds now.
+        protocol=_main_design(used, notes).model_copy(update={"analysis": protocols[0].analysis}),
+        tables=tables,
+        files=[run.data for run in used if isinstance(run.data, Path)],
+        participant_files=[file for files in typed for file in files if file.is_file()],
+        unfinished=[(run.who.participant, run.who.session) for run in unfinished],
+        everyone={run.who.participant for run in runs},
+    )
 
 
-def _names(sessions: list[Session]) -> str:
-    return listed((SessionId(session.participant, session.session).stem for session in sessions), 30)
+def _journalled(folder: Path) -> Iterator[Run]:
+    for session in read_sessions(folder):
+        who = SessionId(session.participant, session.session)
+        table = session.blocks if session.protocol.revaluation else session.trials
+        table = table.assign(**{FILE: f"{folder} ({who})", ROW: range(1, len(table) + 1)})
+        yield Run(who, session.kind, session.finished, session.protocol, table)
 
 
-def _kind_to_use(sessions: list[Session], published: bool, notes: list[str]) -> str:
-    by_kind = {kind: [session for session in sessions if session.kind == kind] for kind in KINDS}
-    used = next(kind for kind in KINDS if by_kind[kind] or published)
+def _published(folder: Path, protocol: Protocol) -> Iterator[Run]:
+    for file in sorted(folder.glob("sub-*/**/beh/sub-*_beh.tsv")):
+        labels = dict(part.partition("-")[::2] for part in file.stem.split("_"))
+        sidecar = file.with_suffix(".json")
+        try:
+            facts = {"Kind": "real", "Finished": True, "Protocol": protocol}
+            facts |= json.loads(read_text(sidecar)) if sidecar.is_file() else {}
+            kind, design = KINDS[KINDS.index(facts["Kind"])], Protocol.model_validate(facts["Protocol"])
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{sidecar} is damaged. Copy or export it again.") from error
+        yield Run(
+            SessionId(labels["sub"], labels.get("ses", "")), kind, bool(facts["Finished"]), design, file
+        )
+
+
+def _names(runs: list[Run], most: int = 30) -> str:
+    return listed((run.who.stem for run in runs), most)
+
+
+def _of_one_kind(runs: list[Run], notes: list[str]) -> list[Run]:
+    by_kind = {kind: alike for kind in KINDS if (alike := [run for run in runs if run.kind == kind])}
+    used, *others = by_kind
     if used != "real":
         notes.append(f"These are {used} sessions: the study has no real ones.")
-    for kind, others in by_kind.items():
-        if others and kind != used:
-            notes.append(f"Left out, as {kind} sessions are never pooled with {used} ones: {_names(others)}.")
-    return used
+    for kind in others:
+        notes.append(f"Left out, as {kind} and {used} sessions are never pooled: {_names(by_kind[kind])}.")
+    return by_kind[used]
 
 
-def _main_design(designs: list[tuple[str, Protocol]], notes: list[str]) -> Protocol:
+def _main_design(runs: list[Run], notes: list[str]) -> Protocol:
     """The one that most sessions had."""
-    alike: list[tuple[Protocol, list[str]]] = []
-    for name, protocol in designs:
-        for known, names in alike:
-            if known == protocol or not design_differences(known, protocol):
-                names.append(name)
+    designs: list[list[Run]] = []
+    for run in runs:
+        for alike in designs:
+            if alike[0].protocol == run.protocol or not design_differences(alike[0].protocol, run.protocol):
+                alike.append(run)
                 break
         else:
-            alike.append((protocol, [name]))
-    (main, majority), *others = sorted(alike, key=lambda design: -len(design[1]))
-    for protocol, names in others:
+            designs.append([run])
+    main, *others = sorted(designs, key=len, reverse=True)
+    for other in others:
+        settings = listed(design_differences(main[0].protocol, other[0].protocol))
         notes.append(
-            f"Sessions were run with different protocols: {listed(names)} differed from {listed(majority, 3)} "
-            f"in {listed(design_differences(main, protocol))}. They are pooled, and the methods describe the "
-            "latter. To keep them apart, use --where or the exclude column of the participants table."
+            f"Sessions were run with different protocols: {_names(other)} differed from {_names(main, 3)} in "
+            f"{settings}. They are pooled, and the methods describe the latter. To keep them apart, use "
+            "--where, or the exclude column of the participants table."
         )
-    return main
+    return main[0].protocol

@@ -1,6 +1,7 @@
 """Cells into text and numbers. Each distinct cell is read once, which is what makes large files quick."""
 
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ ORIGIN = FILE, ROW, SEMICOLONS = "_file", "_row", "_semicolons"
 NO_TEXT = ("", "n/a", "N/A", "NA", "#N/A", "NaN", "nan", "<NA>")
 NO_VALUE = ("", "n/a", "na", "n.a.", "#n/a", "nan", "<na>", "none", "null", ".", "-")
 NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?"
+MAX_LABELS = 30  # a column with more distinct words names no categories
 THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
@@ -49,10 +51,23 @@ def as_text(cells: pd.Series, empty: Collection[str] = NO_TEXT) -> pd.Series:
     """Without the apostrophe that keeps a spreadsheet from reading text as a formula or a number."""
 
     def read(text: pd.Series) -> pd.Series:
+        text = text.str.normalize("NFC").str.replace("\N{NO-BREAK SPACE}", " ")
         guarded = text.str.match(f"'(?:{FORMULA}|[0-9]+$)")
         return text.mask(guarded, text.str[1:].str.strip()).mask(text.isin(empty))
 
     return by_distinct(cells, read)
+
+
+def as_labels(frame: pd.DataFrame, column: str, notes: list[str]) -> pd.Series:
+    """Text that names categories, so that Dual and dual must not become two."""
+    labels = as_text(frame[column])
+    usual: dict[str, str] = {}
+    for label in labels.value_counts().index:
+        if (meant := usual.setdefault(label.casefold(), label)) != label:
+            respelt = labels == label
+            notes.append(f"{place(frame, int(respelt.argmax()))}: {column} {label} was read as {meant}.")
+            labels = labels.mask(respelt, meant)
+    return labels
 
 
 def parse_numbers(text: pd.Series) -> pd.Series:
@@ -70,24 +85,30 @@ def as_numbers(frame: pd.DataFrame, column: str, strict: bool = True) -> np.ndar
     cells = frame[column]
     if cells.dtype.kind in "biuf":
         return cells.to_numpy(float, na_value=np.nan)
-
-    def read(text: pd.Series) -> pd.Series:
-        numbers = parse_numbers(text)
-        commas = text[text.str.contains(",", regex=False) & np.isfinite(numbers)]
-        if len(commas):
-            points = text[text.str.contains(".", regex=False) & np.isfinite(numbers)]
-            decimal = SEMICOLONS in frame and frame[SEMICOLONS].iloc[0]
-            decimal = decimal or not commas.str.fullmatch(THOUSANDS).all()
-            doubtful = points[points.str.fullmatch(THOUSANDS)] if decimal else commas
-            if len(doubtful):
-                problem = "That mark may be a decimal one or part the thousands. Write all numbers as 1234.5."
-                refuse(frame, cells.astype("str").str.strip().isin(doubtful), column, problem)
-        return numbers
-
-    numbers = by_distinct(cells, read).to_numpy()
+    cells, numbers = cells.astype("str"), None
+    semicolons = SEMICOLONS in frame and frame[SEMICOLONS].any()
+    if not semicolons:
+        with suppress(ValueError):  # plain numbers, the usual case, need no more than this
+            plain = cells.mask(cells.isin(NO_TEXT)).astype("float64[pyarrow]")
+            numbers = plain.to_numpy(float, na_value=np.nan)
+    if numbers is None:
+        numbers = by_distinct(cells, lambda text: _unless_doubtful(text, semicolons)).to_numpy()
     if strict:
-        refuse(frame, np.isinf(numbers), column, "It must be a number, or empty.")
+        problem = "It must be empty, or a number such as 1234.5 with no mark between its thousands."
+        refuse(frame, np.isinf(numbers), column, problem)
     return numbers
+
+
+def _unless_doubtful(text: pd.Series, semicolons: bool) -> pd.Series:
+    """1,234 and 1.234 are no numbers unless the file or the column shows which mark is the decimal one."""
+    numbers = parse_numbers(text)
+    commas, points = (text.str.contains(mark, regex=False) & np.isfinite(numbers) for mark in ",.")
+    either = text.str.fullmatch(THOUSANDS)
+    if (commas & ~either).any() or (semicolons and commas.any()):
+        return numbers.mask(points & either, np.inf)
+    if semicolons and not (points & ~either).any() and (numbers[~points].abs() >= 100).any():
+        return numbers.mask(points, np.inf)
+    return numbers.mask(commas, np.inf)
 
 
 def as_found(frame: pd.DataFrame, column: str, notes: list[str]) -> pd.Series:
@@ -100,7 +121,8 @@ def as_found(frame: pd.DataFrame, column: str, notes: list[str]) -> pd.Series:
     if np.isfinite(numbers).sum() > words.sum():
         first = int(np.argmax(words))
         notes.append(f"{place(frame, first)}: {column} is no number, so the whole column is read as text.")
-    return as_text(frame[column])
+    text = as_text(frame[column])
+    return as_labels(frame, column, notes) if text.nunique() <= MAX_LABELS else text
 
 
 def as_integers(numbers: np.ndarray) -> pd.arrays.IntegerArray:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from analysis.exclusions import FLAGGED, NOT_COMPUTED, RULE_LABELS, RULES, describe_rule, describe_value
 from analysis.readers.values import listed
@@ -24,7 +24,7 @@ def add_exclusions(page: Page, selection: Selection) -> None:
     for (rule, note), rows in table[table["rule"].isin(RULES)].groupby(["rule", "note"]):
         if note.startswith((NOT_COMPUTED, FLAGGED)):
             who = "everyone" if len(rows) == everyone else listed(rows["participant"], 30)
-            page.text(f"{RULE_LABELS[rule]}, for {who}. {note} Nobody was excluded for that.", "warning")
+            page.text(f"{RULE_LABELS[rule]} ({who}). {note} Nobody was excluded for that.", "warning")
     if table.empty:
         return
     counts = [
@@ -34,7 +34,8 @@ def add_exclusions(page: Page, selection: Selection) -> None:
     ]
     if counts:
         page.table(
-            pd.DataFrame(counts, columns=["reason", "participants"]), caption="One person may meet several."
+            pd.DataFrame(counts, columns=["reason", "participants"]),
+            caption="How many were left out for each reason. One person may have several.",
         )
     out = table[table["excluded"] & (table["rule"] != "where")]
     if len(out):
@@ -81,6 +82,6 @@ def _figure(measured: pd.DataFrame) -> Figure:
         axes.set_xlabel(RULE_LABELS[rule])
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         if RULES[rule].share:
-            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axes.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
     panels[0].set_ylabel("participants")
     return figure

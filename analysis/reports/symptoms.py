@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from analysis.questionnaires import QUESTIONNAIRES
 from analysis.readers.values import listed
 from analysis.reports.page import BLUE, GREY, ORANGE, RED, SKY, STYLE, Page, new_figure, styled
-from analysis.rope import DRAWS, EFFECT_SD, INTERCEPT_SD, PARTICIPANT_SCALE, Posterior
+from analysis.rope import DRAWS, EFFECT_SD, INTERACTION_SCALE, INTERCEPT_SD, PARTICIPANT_SCALE, Posterior
 from analysis.symptoms import EVERYONE, LOGGED, SymptomResults
 
 POSTERIORS = "Each shape is a posterior, its bar the 95% HDI, and the orange line the ROPE."
@@ -48,7 +48,8 @@ def _bayesian_method(results: SymptomResults) -> str:
         f"Block correctness was analysed by Bayesian logistic regression on participant and on {terms}. "
         "Effects were in log odds and summed to zero, so that the effect of one of two groups is half their "
         f"difference. The priors were Normal(0, {INTERCEPT_SD:g}) on the intercept, Normal(0, {EFFECT_SD:g}) "
-        "on each orthonormal contrast, and Normal(0, σ) on participants, with σ half-normal of scale "
+        "on each orthonormal contrast of a main effect, Normal(0, τ) on those of an interaction, and "
+        f"Normal(0, σ) on participants; τ and σ were half-normal, of scale {INTERACTION_SCALE:g} and "
         f"{PARTICIPANT_SCALE:g}. Participants were integrated out numerically, and the rest drawn by "
         f"importance sampling ({DRAWS:,} draws). An effect was credible when its 95% highest-density "
         "interval (HDI) lay outside a region of practical equivalence (ROPE) of "
@@ -106,7 +107,7 @@ def _add_revaluation(page: Page, results: SymptomResults) -> None:
     )
     for number, (name, posterior) in enumerate(results.posteriors.items()):
         title = QUESTIONNAIRES[name].title if name in QUESTIONNAIRES else name
-        title += f" ({', '.join(f'{size:,} {level}' for level, size in posterior.sizes.items())})"
+        title += f": {', '.join(f'{size:,} {level}' for level, size in posterior.sizes.items())}"
         kinds = [["group", "interaction"], ["difference by group"]]
         if name == EVERYONE:
             title, kinds = "Everyone", [["condition"], ["difference"]]
@@ -127,7 +128,7 @@ def _add_revaluation(page: Page, results: SymptomResults) -> None:
             "in ROPE": effects["in_rope"].map("{:.1%}".format, na_action="ignore"),
         }
         shown = effects[["kind", "effect"]].assign(**table, verdict=effects["verdict"])
-        page.table(shown, caption=f"{title}: every effect.", folded=True, numbers=table)
+        page.table(shown, caption=f"{title}. Every effect.", folded=True, numbers=table)
 
 
 @styled(STYLE)
