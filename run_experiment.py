@@ -74,7 +74,8 @@ def check(options: Options) -> None:
 def run(options: Options) -> int:
     """Run one participant, or resume them; then fit and report."""
     from conditions.protocol import load_protocol
-    from experiment.session import Request, run_session
+    from experiment.preparation import Request
+    from experiment.session import run_session
 
     settings = overrides(options)
     load_protocol(options.study, settings)  # a mistake shows before the ID is asked for
@@ -88,7 +89,8 @@ def run(options: Options) -> int:
 
 def note(options: Options) -> None:
     """Add the experimenter's note to a session."""
-    from experiment.session import Request, add_note
+    from experiment.preparation import Request
+    from experiment.session import add_note
 
     add_note(Request(**{name: value for name, value in vars(options).items() if name != "command"}))
     print("Noted. It shows in the session's report after `twostep rebuild`.")
@@ -137,9 +139,8 @@ def convert(options: Options) -> None:
 
 def fit(options: Options) -> None:
     """Fit and compare models."""
-    from analysis.reports.fit import write_fit_report
-
     from analysis.fitting import compare
+    from analysis.reports.fit import write_fit_report
 
     selection = selected(options)
     tell(selection.dataset.notes + selection.notes)
@@ -177,22 +178,25 @@ def simulate(options: Options) -> None:
 def pilot(options: Options) -> None:
     """Try a design on simulated participants."""
     from analysis.pilot import write_pilot
+    from analysis.pilot.designs import parse_values
 
-    from conditions.protocol import parse_value
-
-    varied = pairs(options.vary, "--vary").items()
+    varied = pairs(options.vary, "--vary")
+    if len(varied) < len(options.vary):
+        raise UserError("--vary names a key twice. Give all its values at once, as in trials=100,200.")
     report = write_pilot(
         options.kind,
         options.study,
         options.out,
         overrides=overrides(options),
-        vary={key: [parse_value(value.strip()) for value in values.split(",")] for key, values in varied},
+        vary={key: parse_values(values) for key, values in varied.items()},
         effect=options.effect,
+        test=options.test,
         models=options.model,
         n=options.n,
         repeats=options.repeats,
         priors=options.priors,
         cluster=options.cluster,
+        workers=options.workers,
         seed=options.seed,
     )
     print(f"Report: {report}")
@@ -320,10 +324,12 @@ def make_parser() -> argparse.ArgumentParser:
     add([convert, fit, analyse], "--missing", "your code for a miss", "CODE", **repeated)
 
     add([simulate], "-n", "how many participants", "N", type=natural, required=True)
-    add([pilot], "-n", "how many participants; power takes several numbers", "N", type=natural, **several)
+    add([pilot], "-n", "participants in a study; several numbers are all tried", "N", type=natural, **several)
     add([pilot], "--repeats", "simulated studies for each design", "R", type=natural)
     add([pilot], "--vary", "sweep a setting of the protocol", "KEY=A,B,...", **repeated)
-    add([pilot], "--effect", "power: the shift to detect", "TEXT")
+    add([pilot], "--effect", 'power: the shift to detect, such as "beta_mb x0.5 by group"', "TEXT")
+    add([pilot], "--test", "power: what is to detect it (regression)", choices=["regression", "fit"])
+    add([pilot], "--workers", "how many of this computer's cores to use (all)", "N", type=natural)
     add([pilot], "--cluster", "a Dask scheduler's address", "ADDRESS")
     add(
         [demo, fit, analyse, simulate, pilot],

@@ -14,7 +14,7 @@ from analysis.reports.page import Page
 from analysis.reports.session import parameter_figure, parameter_table, session_page
 from analysis.session_results import analyse_session
 from analysis.simulation import simulate
-from conditions.journal import Journal, find_journals
+from conditions.journal import Journal, find_journals, readable_starts
 from conditions.protocol import load_protocol, preset
 from conditions.schema import Analysis
 from conditions.study import SessionId, Study
@@ -22,9 +22,9 @@ from conditions.study import SessionId, Study
 
 def write_tables(study: Study, journal: Journal) -> None:
     write_session(study, read_session(journal))
-    starts = [other.start for other in find_journals(study).values() if 1 in other.parts]
+    starts = readable_starts(find_journals(study))
     # A file with two writers makes conflicts in a synced folder, so the study's first station keeps the list.
-    if journal.start.station == min(starts, key=lambda start: (start.time, start.station)).station:
+    if journal.start.station == starts[0].station:
         describe_dataset(study, study.root.resolve().name)
         list_participants(study, starts)
 

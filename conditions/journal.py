@@ -7,6 +7,7 @@ power cut is always the last of its file. A session is its files in the order of
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -74,9 +75,9 @@ class Journal:
         file = self.parts[1][0]
         with file.open("rb") as opened:
             start = parse_line(opened.readline(), file, 1)
-        if not isinstance(start, Start) or (start.participant, start.session) != self.who:
-            raise UserError(f"{file} is not the start of {self.who}. Give the file its first name back.")
-        return start
+        if not isinstance(start, Start):
+            raise UserError(f"{file} is not the start of a session. Give it its part number back.")
+        return start.model_copy(update=self.who._asdict())  # so that renaming its files mends a wrong ID
 
     def missing_part(self, part: int) -> UserError:
         return UserError(
@@ -108,8 +109,8 @@ class Journal:
 
 def clash(who: SessionId, files: list[Path]) -> UserError:
     return UserError(
-        f"Two sessions were run as {who}: {' and '.join(map(str, files))}. Move the files of one of them "
-        "out of sourcedata, into a copy of the study, and analyse the two folders apart."
+        f"Two sessions were run as {who}: {' and '.join(map(str, files))}. Give one of them a new ID, by "
+        "changing the ID in the names of its files and their folder; then run `twostep rebuild`."
     )
 
 
@@ -132,3 +133,12 @@ def find_journals(study: Study, folder: str = "*") -> dict[SessionId, Journal]:
         for who, parts in sorted(files.items())
         if any(parts)
     }
+
+
+def readable_starts(journals: dict[SessionId, Journal]) -> list[Start]:
+    """Oldest first. Another session's damaged or half-synced files must not hold up the next participant."""
+    starts = []
+    for journal in journals.values():
+        with suppress(UserError):
+            starts.append(journal.start)
+    return sorted(starts, key=lambda start: (start.time, start.station))

@@ -1,4 +1,4 @@
-"""What is checked before every session. A failure raises, with its remedy; a doubt is returned as a warning."""
+"""What is checked before every session. A failure raises; a doubt is returned as a warning."""
 
 import os
 import shutil
@@ -79,14 +79,14 @@ def screen_warnings(grid: FrameGrid, protocol: Protocol) -> list[str]:
     warnings = []
     if not grid.synced:
         warnings.append(
-            "The screen has no vertical sync, so onsets follow the clock and can be a frame off. Turn vertical "
-            "sync on in the graphics driver, use the full screen, and do not mirror screens or use a remote desktop."
+            "The screen has no vertical sync, so onsets follow the clock and can be a frame off. Turn it "
+            "on in the graphics driver, use the full screen, and avoid mirroring and remote desktops."
         )
     for key, seconds in protocol.screen_durations().items():
         frames = grid.frames(seconds)
         if abs(frames / grid.rate - seconds) > WORTH_SAYING * seconds:
             warnings.append(
-                f"At {grid.rate:g} Hz, {key} = {seconds:g} lasts {frames} frames, {1000 * frames / grid.rate:.1f} ms. "
-                "Report that, or choose another refresh rate."
+                f"At {grid.rate:g} Hz, {key} = {seconds:g} lasts {frames} frames, "
+                f"{1000 * frames / grid.rate:.1f} ms. Report that, or choose another refresh rate."
             )
     return warnings

@@ -14,7 +14,8 @@ from conditions.protocol import preset
 from conditions.study import Study
 from experiment import checks
 from experiment.new_study import create_study
-from experiment.session import Request, conduct, prepare
+from experiment.preparation import Request, prepare
+from experiment.session import conduct
 from experiment.virtual_rig import VirtualRig
 
 PARTICIPANTS = 24

@@ -122,7 +122,13 @@ class Flow:
 
     def announce(self, text: str) -> None:
         """The screen before trials start or go on."""
-        self.tell("\n\n".join(filter(None, [text, *(part.reminder() for part in self.parts)])))
+
+        def screen() -> None:  # worded anew after a pause, which restarts a count of tones
+            scene = scenes.page("\n\n".join(filter(None, [text, *(part.reminder() for part in self.parts)])))
+            onset = self.presenter.show(scene + scenes.hint(self.words("next")), Question("page"))
+            self.wait([self.protocol.keys.proceed], onset)
+
+        self.pausable(screen)
 
     def open(self) -> None:
         if broken := self.progress.open_trial:
@@ -142,10 +148,9 @@ class Flow:
         """Show and record one trial. A pause breaks it off at once."""
         for part in self.parts:
             phases = part.phases(trial, phases)
-        progress, shown = self.progress, Shown()
-        cuts = progress.cuts + (progress.just_cut and progress.done[False] > 0)
+        shown = Shown()
         planned = {
-            name: value + cuts if name in ("stretch", "tone_block") else value
+            name: value + self.progress.cuts if name in ("stretch", "tone_block") else value
             for name, value in trial["columns"].items()
             if name not in ("picture", "picture_id")  # these count only once seen
         }
@@ -160,18 +165,16 @@ class Flow:
         except Paused:
             paused = True
         finally:
-            seen = bool(shown.events)
             columns = planned | results(shown) | {"late_frames": shown.late_frames}
             for part in self.parts:
                 part.results(trial, shown, columns)
             columns["interrupted"] = int(not shown.finished or bool(self.failure))
-            if seen:
+            if shown.events:
                 self.record(Trial(trial=number, practice=practice, columns=columns, events=shown.events))
         if self.failure:
             raise self.failure
         if paused:
             self.pause()
-            self.announce(self.words("resumed"))
 
     def instruct(self, pages: Sequence[Scene]) -> None:
         keys, place = self.protocol.keys, 0

@@ -16,7 +16,10 @@ class JournalWriter:
         folder = study.journal_folder(who)
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{who.stem}_{part}_{secrets.token_hex(4)}.jsonl"
-        self.reserve = self.path.with_name(f".{self.path.stem}.reserve")
+        self.reserve = folder / f".{who.stem}_{part}.reserve"
+        if part != "note":
+            for left_by_a_crash in folder.glob(f".{who.stem}_part-*.reserve"):
+                left_by_a_crash.unlink(missing_ok=True)
         self.reserve.write_bytes(os.urandom(RESERVE))  # random, or a compressing disk would hold nothing back
         self.file = self.path.open("xb", buffering=0)
         self.failed = False

@@ -15,14 +15,13 @@ class Progress:
     rewards: int = 0
     last_time: float = 0
     just_cut: bool = False  # there has been a pause or a resume since the last trial
-    cuts: int = 0  # how often that has come between two real trials
+    cuts: int = 0  # how often that has happened since the first real trial began
     high_tones: int = 0  # since the last count or cut
 
     def add(self, record: Record) -> None:
         match record:
             case Begin():
                 self.open_trial = record
-                self.cuts += self.just_cut and self.done[False] > 0
                 self.just_cut = False
             case Trial(columns=columns):
                 self.open_trial = None
@@ -36,4 +35,6 @@ class Progress:
                 self.high_tones *= not record.name.endswith("count")
             case Pause() | Resume():
                 self.open_trial = self.open_trial if isinstance(record, Resume) else None
+                began = self.done[False] or (self.open_trial and not self.open_trial.practice)
+                self.cuts += bool(began) and not self.just_cut
                 self.just_cut, self.high_tones = True, 0

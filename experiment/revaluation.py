@@ -49,9 +49,9 @@ def run_block(flow: Flow, block: Planned, index: int, practice: bool, opening: s
     """Returns how many of its queries were answered correctly."""
     trials, step = block["trials"], "practice query" if practice else "query"
     first = index * len(trials)
-    if flow.progress.done[practice] < first + len(trials):
-        flow.announce(flow.words("resumed") if flow.progress.done[practice] > first else opening)
     while (done := flow.progress.done[practice]) < first + len(trials):
+        if done == first or flow.progress.just_cut:
+            flow.announce(flow.words("resumed") if done > first else opening)
         run_trial(flow, block, trials[done - first], done + 1, practice)
     if (step, 2 * index + 1) not in flow.progress.steps:
         flow.tell(flow.words("revaluation.before_queries"))
@@ -62,10 +62,10 @@ def run_block(flow: Flow, block: Planned, index: int, practice: bool, opening: s
 
 
 def instructions(flow: Flow) -> list[Scene]:
-    # Fractals that no block uses.
-    spare = 5 * (len(flow.plan.blocks) + 3)
-    block = {"fractals": [spare, spare + 1]}
-    outcomes = tuple(Fractal(spare + 2 + k, 0.26).at(0.32 * (k - 1), -0.1)[0] for k in range(3))
+    block = {"fractals": scenes.EXAMPLE_FRACTALS}
+    outcomes = tuple(
+        Fractal(scenes.EXAMPLE_FRACTALS[2 + k], 0.26).at(0.32 * (k - 1), -0.1)[0] for k in range(3)
+    )
     illustrations = {
         "welcome": (),
         "action": actions(block, 0, marked=0, y=-0.1),

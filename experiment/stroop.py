@@ -13,10 +13,11 @@ class StroopPart(Part):
     question = "stroop"
 
     def pages(self) -> list[Scene]:
+        pair = scenes.pair(scenes.EXAMPLE_FRACTALS[:2], y=-0.1)
         digits = scenes.digits([3, 8], bigger_side=0, y=-0.1)
         example = Text(self.words("stroop.example"), width=0.6, height=0.3).at(0, -0.1)
         return [
-            scenes.page(self.words("stroop.digits"), scenes.pair([6, 7], y=-0.1) + digits + scenes.BORDER),
+            scenes.page(self.words("stroop.digits"), pair + digits + scenes.BORDER),
             scenes.page(self.words("stroop.probe"), digits + example),
         ]
 

@@ -12,8 +12,7 @@ from stimuli.sprites import Scene, Text
 from stimuli.words import Words
 
 QUIZ = ("transitions", "chances", "sides")
-# For the instructions: the practice's pictures, which give nothing of the real game away.
-EXAMPLE = {"fractals": [6, 7, 8, 9, 10, 11], "colours": [2, 3]}
+EXAMPLE = {"fractals": scenes.EXAMPLE_FRACTALS, "colours": [2, 3]}
 
 
 def room(task: Planned, state: int, swapped: int = 0, marked: int | None = None, **place: float) -> Scene:
@@ -77,7 +76,7 @@ class TwoStepTrial:
 
 
 def instructions(words: Words) -> list[Scene]:
-    first = [6, 7]
+    first = scenes.EXAMPLE_FRACTALS[:2]
     rooms = room(EXAMPLE, 0, x=-0.3, y=-0.24, scale=0.55) + room(EXAMPLE, 1, x=0.3, y=-0.24, scale=0.55)
     arrows = Text("↙", size=0.07).at(-0.2, -0.08) + Text("↘", size=0.07).at(0.2, -0.08)
     results = scenes.outcome(True, "", -0.18, -0.1) + scenes.outcome(False, words("no_reward"), 0.18, -0.1)
@@ -94,17 +93,16 @@ def instructions(words: Words) -> list[Scene]:
 
 def run_trials(flow: Flow, task: Planned, practice: bool) -> None:
     trials, words = task["trials"], flow.words
-    announced = False
+    opening = words("practice" if practice else "ready")
     while True:
         done = flow.progress.done[practice]
         for part in flow.parts if done else []:
             part.after_trial(done, practice)
         if done == len(trials):
             return
-        if not announced:
-            flow.announce(words("resumed" if done else "practice" if practice else "ready"))
-            announced = True
-        elif done and trials[done]["columns"]["stretch"] != trials[done - 1]["columns"]["stretch"]:
+        if not done or flow.progress.just_cut:
+            flow.announce(words("resumed") if done else opening)
+        elif trials[done]["columns"]["stretch"] != trials[done - 1]["columns"]["stretch"]:
             flow.announce(words("rest", done=done, total=len(trials)))
         trial = TwoStepTrial(flow, task, trials[done])
         flow.trial(done + 1, practice, trial.plan, trial.phases(), trial.results)

@@ -1,4 +1,4 @@
-"""Fractals that are easy to tell apart: any six in a row differ in symmetry, outline and hue."""
+"""Fractals that are easy to tell apart: any six in a row differ in outline as well as in hue."""
 
 import colorsys
 from dataclasses import dataclass
@@ -9,20 +9,20 @@ from PIL import Image
 from stimuli.sprites import OVERSAMPLE, Canvas, Sprite
 
 TILE = "#121214"
-SYMMETRIES = (3, 6, 4, 8, 5, 2)
+# (corners, first push, turn): a triangle, a six-pointed star, a square, a disc, a five-pointed star, a cross.
+SILHOUETTES = ((3, 0.04, 0), (6, -0.42, 0), (4, 0.02, 0.5), (8, 0.22, 0), (5, -0.36, 0.5), (4, -0.22, 0))
 GOLDEN_TURN = 0.381966  # successive hues stay as far apart as they can
 # Each layer's (radius, turn of hue, saturation, brightness), from the outside in.
-LAYERS = ((0.92, 0, 0.8, 0.95), (0.66, 0.07, 0.95, 0.45), (0.46, 0.12, 0.3, 1.0), (0.22, 0.5, 0.85, 0.8))
+LAYERS = ((0.86, 0, 0.75, 0.95), (0.62, 0.07, 0.95, 0.45), (0.42, 0.12, 0.3, 1.0), (0.2, 0.5, 0.85, 0.8))
 
 
-def outline(rng: np.random.Generator, symmetry: int, depth: int) -> np.ndarray:
+def outline(rng: np.random.Generator, corners: int, first_push: float, turn: float) -> np.ndarray:
     """A regular polygon whose edges' midpoints are pushed in or out, again and again."""
-    points = 1j * np.exp(2j * np.pi * np.arange(symmetry) / symmetry)
-    for level in range(depth):
+    points = -1j * np.exp(2j * np.pi * (np.arange(corners) + turn) / corners)
+    for push in [first_push, *(rng.uniform(0.08, most) * rng.choice([-1, 1]) for most in (0.14, 0.35, 0.5))]:
         edges = np.roll(points, -1) - points
-        push = rng.uniform(0.18, 0.5) * (1 if symmetry == 2 and level == 0 else rng.choice([-1, 1]))
         points = np.column_stack([points, points + edges * (0.5 - 1j * push)]).ravel()
-    return points / np.abs(points).max()
+    return points / max(np.abs(points.real).max(), np.abs(points.imag).max())
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,12 @@ class Fractal(Sprite):
         half = image.width / 2
         pen.rounded_rectangle((0, 0, image.width - 1, image.width - 1), 0.12 * half, TILE)
         rng = np.random.default_rng([7, self.index])
-        symmetry = SYMMETRIES[self.index % len(SYMMETRIES)]
+        silhouette = SILHOUETTES[self.index % len(SILHOUETTES)]
         for radius, turn, saturation, brightness in LAYERS:
             red, green, blue = colorsys.hsv_to_rgb(
                 (self.index * GOLDEN_TURN + turn) % 1, saturation, brightness
             )
-            # The fullest of a few tries, so that no fractal is a thin scribble.
-            tries = [outline(rng, symmetry, depth=3 + (symmetry < 5)) for _ in range(4)]
-            points = radius * half * max(tries, key=lambda z: (z.conj() * np.roll(z, -1)).imag.sum())
+            points = radius * half * outline(rng, *silhouette)
             colour = (int(255 * red), int(255 * green), int(255 * blue))
             pen.polygon([(half + z.real, half - z.imag) for z in points], colour)
         return image.reduce(OVERSAMPLE)

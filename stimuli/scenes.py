@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from stimuli.fractals import Fractal
+from stimuli.fractals import TILE, Fractal
 from stimuli.sprites import GREY, RED, STAGE_WIDTH, WHITE, Box, Coin, Cross, Mask, Scene, Text
 
 # The main task's two states, then the practice's. Each pair differs in lightness as well as in hue.
 STATE_COLOURS = ("#0072b2", "#e69f00", "#6a3d9a", "#b8e186")
 CARD, CARD_X = 0.27, 0.17
+EXAMPLE_FRACTALS = range(600, 606)  # for instructions: no task uses them
 FIXATION = Text("+", size=0.06).at()
 MISS = Cross().at()
 BORDER = tuple(
@@ -33,7 +34,10 @@ def pair(
     for side, fractal in enumerate(fractals):
         place = x + (2 * side - 1) * CARD_X * scale
         if side == marked:
-            scene += Box((CARD + 0.04) * scale, (CARD + 0.04) * scale, WHITE, corner=0.03).at(place, y)
+            for margin, shade in [(0.054, TILE), (0.04, WHITE)]:  # rimmed, to stand out on a pale panel
+                scene += Box((CARD + margin) * scale, (CARD + margin) * scale, shade, corner=0.03).at(
+                    place, y
+                )
         scene += Fractal(fractal, CARD * scale).at(place, y)
     return scene
 

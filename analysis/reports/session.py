@@ -126,7 +126,7 @@ def add_fit(page: Page, results: SessionResults) -> None:
     page.figure(
         parameter_figure(table),
         "parameters",
-        "Blue: this participant's posterior mean and 95% interval. Grey: the population's median and middle 95%.",
+        "Blue: the posterior mean and 95% interval. Grey: the population's median and middle 95%.",
     )
     page.table(table)
     page.tables["participants.csv"] = fit.participants

@@ -1,0 +1,143 @@
+"""Everything before the window opens: the request, the checks, and a new or a resumed plan."""
+
+import getpass
+import platform
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from conditions.errors import UserError
+from conditions.journal import Journal, find_journals, readable_starts
+from conditions.plan import draw_plan
+from conditions.protocol import Protocol, design_differences, load_protocol
+from conditions.records import Kind, Plan, Resume, Start
+from conditions.study import SessionId, Study, checked_label
+from experiment import checks
+from experiment.enrolment import assign, check_resume, session_to_resume
+from stimuli.photos import Photo, load_photos
+from stimuli.picture_sets import choose_pictures
+from stimuli.words import load_words
+
+
+@dataclass
+class Request:
+    """What the experimenter asks for."""
+
+    study: Path
+    participant: str
+    session: str = ""
+    group: str | None = None
+    seed: int | None = None
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    windowed: bool = False
+    agent: str = ""
+    headless: bool = False
+    pilot: bool = False
+    station: str = ""
+    experimenter: str = ""
+    note: str = ""
+    take_over: bool = False
+    say: Callable[[str], None] = print
+    confirm: Callable[[str], bool] = lambda question: True
+
+    @property
+    def who(self) -> SessionId:
+        session = self.session and checked_label(self.session, "session")
+        return SessionId(checked_label(self.participant, "participant ID"), session)
+
+    @property
+    def kind(self) -> Kind:
+        return "simulated" if self.agent else "pilot" if self.pilot else "real"
+
+    def signature(self) -> dict[str, Any]:
+        return {
+            "time": datetime.now().astimezone(),
+            "station": self.station or platform.node(),
+            "experimenter": self.experimenter or getpass.getuser(),
+            "note": self.note,
+        }
+
+
+@dataclass
+class Prepared:
+    """Everything that a sitting needs, gathered before any window opens."""
+
+    request: Request
+    study: Study
+    protocol: Protocol  # the design as the session began; equipment and analysis as they are now
+    opening: Start | Resume
+    start: Start
+    plan: Plan
+    journal: Journal | None  # of the earlier sittings
+    photos: dict[str, Photo]
+    font: Path
+
+
+def stamp(request: Request) -> dict[str, Any]:
+    versions = {name: version(name) for name in ("twostep", "psychopy", "psychtoolbox", "numpy")}
+    versions |= {"python": platform.python_version(), "system": platform.platform()}
+    return request.signature() | {"versions": versions}
+
+
+def new_start(request: Request, protocol: Protocol, earlier: list[Start]) -> Start:
+    who, kind, signed = request.who, request.kind, stamp(request)
+    seed = secrets.randbits(32) if request.seed is None else request.seed
+    group, order = assign(protocol, earlier, who, kind, signed["station"], seed, request.group)
+    particulars = {"kind": kind, "agent": request.agent, "group": group, "order": order, "seed": seed}
+    start = Start(**signed, **who._asdict(), **particulars, protocol=protocol)
+    last = next((other for other in reversed(earlier) if other.kind == kind == "real"), None)
+    if last and (changes := design_differences(last.protocol, protocol)):
+        start.warnings.append(f"The last participant had other settings: {', '.join(changes)}.")
+    return start
+
+
+def resumption(request: Request, journal: Journal, protocol: Protocol, words: dict[str, Any]) -> Resume:
+    resume, start = Resume(**stamp(request)), journal.start
+    check_resume(journal, resume.station, request.take_over, request.group, request.seed)
+    if not request.confirm(
+        f"The session of {journal.who}, from {start.time:%Y-%m-%d %H:%M}, is unfinished. Resume?"
+    ):
+        raise UserError("Nothing was changed. Choose another ID for a new participant.")
+    changes = design_differences(start.protocol, protocol)
+    if words != journal.plan.words:
+        changes.append("words.toml")
+    if start.versions["twostep"] != resume.versions["twostep"]:
+        changes.append("twostep's version")
+    if changes:
+        resume.warnings.append(
+            f"Changed since this session began: {', '.join(changes)}. It goes on as it began."
+        )
+    return resume
+
+
+def prepare(request: Request) -> Prepared:
+    study, protocol = Study(request.study), load_protocol(request.study, request.overrides)
+    if request.headless and not request.agent:
+        raise UserError("--headless has no keyboard. Add --agent istl, so that a model presses the keys.")
+    checks.check_disk(study)
+    checks.check_analysis(study, protocol)
+    journals, words = find_journals(study), load_words(study.words_file)
+    chosen: dict[str, list[str]] = {}
+    opening: Start | Resume
+    if journal := session_to_resume(journals, request.who, request.kind):
+        opening, start = resumption(request, journal, protocol, words), journal.start
+        current = {name: getattr(protocol, name) for name in ("display", "sound", "analysis")}
+        protocol = start.protocol.model_copy(update=current)
+        plan = journal.plan.model_copy(update={"words": words | journal.plan.words})
+    else:
+        opening = start = new_start(request, protocol, readable_starts(journals))
+        if protocol.pictures:
+            chosen = choose_pictures(study.root, protocol.pictures, simulated=bool(request.agent))
+        plan = draw_plan(protocol, start.seed, start.group, start.order, chosen)
+        plan.words = words
+
+    photos = {}
+    if protocol.pictures:
+        shown = {t["columns"]["picture_id"] for block in plan.practice + plan.blocks for t in block["trials"]}
+        photos = load_photos(study.root / protocol.pictures.folder, shown.union(*chosen.values()), keep=shown)
+    font = checks.checked_font(study, protocol, plan.words)
+    return Prepared(request, study, protocol, opening, start, plan, journal, photos, font)
