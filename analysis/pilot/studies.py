@@ -1,0 +1,132 @@
+"""One simulated study of each kind, analysed by the calls that analyse real ones."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.fitting import fit
+from analysis.models import get_model
+from analysis.models.priors import draw_parameters
+from analysis.pilot.designs import Design
+from analysis.readers import Dataset
+from analysis.regression import regress
+from analysis.regression.designs import NotEstimableError
+from analysis.selection import Selection, select
+from analysis.simulation import simulate
+from analysis.symptoms import regress_score
+from conditions.errors import UserError
+from conditions.schedule import draw_schedule, stream
+
+ALPHA = 0.05
+REGRESSIONS = {
+    "group": "group",
+    "load": "lag",
+    "picture": "images",
+    "condition": "images",
+    "covariate": "stay",
+}
+Test = tuple[str, float, float, bool]  # its name, the estimate, its standard error, whether it is significant
+
+
+def recovery_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
+    """A row a participant and parameter."""
+    simulation = simulate(design.protocol, design.model, n, seed, design.priors)
+    result = fit(simulation.trials, design.model, seed=seed, threads=threads)
+    people = simulation.parameters.set_index("participant")
+    estimates = result.participants.set_index("participant")
+    return pd.concat(
+        estimates[[name, f"{name}_low", f"{name}_high"]]
+        .set_axis(["fitted", "low", "high"], axis=1)
+        .assign(true=people[name], parameter=name, converged=result.converged)
+        for name in design.priors
+    ).reset_index()
+
+
+def models_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
+    """A row a fitted model."""
+    trials = simulate(design.protocol, design.model, n, seed, design.priors).trials
+    fits = (fit(trials, model, seed=seed, threads=threads) for model in design.candidates)
+    return pd.DataFrame(
+        [(x.model.name, x.ibic, x.converged) for x in fits], columns=["fitted", "ibic", "converged"]
+    )
+
+
+def study_with_effect(design: Design, n: int, seed: int) -> Dataset:
+    protocol, model, effect = design.protocol, get_model(design.model), design.effect
+    assert effect
+    schedule = draw_schedule(protocol, seed, n)
+    score = stream(seed, "covariate").standard_normal(n)
+    dose = schedule.columns["group"][:, 0] == effect.level if effect.factor == "group" else score
+    drawn = draw_parameters(design.priors, n, stream(seed, "agent parameters"))
+    parameters = effect.apply(model, drawn, 1.0 if effect.within else dose)
+    simulation = simulate(protocol, model, n, seed, None, parameters, effect.split(model), schedule)
+    people = simulation.parameters[["participant"]].assign(covariate=score)
+    return Dataset(simulation.trials, participants=people, protocol=protocol)
+
+
+def planned_test(design: Design) -> tuple[str, str]:
+    """The two things whose difference is the test of the effect. The second is empty for a single term."""
+    effect, pictures = design.effect, design.protocol.pictures
+    assert effect
+    if effect.factor == "covariate":
+        return effect.parameter if design.test == "fit" else "reward:transition:covariate", ""
+    if design.test == "fit" and effect.within:
+        return f"{effect.parameter}_{effect.level}", f"{effect.parameter}_{effect.reference}"
+    if effect.factor == "load":
+        return "lag0", "lag2"
+    if effect.factor == "picture" and pictures:  # the block that shows the most of them: common before rare
+        return min(name for name in pictures.conditions if name.endswith(effect.level)), "neutral"
+    return effect.level, effect.reference
+
+
+def regression_tests(design: Design, kept: Selection) -> list[Test]:
+    """The regression's planned contrasts, and its other terms that hold the factor."""
+    assert design.effect
+    factor = design.effect.factor
+    covariates = ["covariate"] if factor == "covariate" else []
+    result = regress(kept.trials, REGRESSIONS[factor], kept.participants, covariates)
+    rows = list(result.contrasts.itertuples(index=False))
+    rows += [row for row in result.coefficients.itertuples(index=False) if factor in row.term.split(":")]
+    return [(row[0], row.estimate, row.se, row.p < ALPHA) for row in rows if result.converged]
+
+
+def fit_tests(design: Design, kept: Selection, seed: int, threads: int) -> list[Test]:
+    """What `analyse` says of the changed parameter, given --by group, --split or a score."""
+    model, effect = get_model(design.model), design.effect
+    assert effect
+    by = "group" if effect.factor == "group" else None
+    result = fit(kept.trials, model, by=by, split=effect.split(model), seed=seed, threads=threads)
+    name = f"{effect.parameter}_free" if effect.parameter in model.by_load else effect.parameter
+    if not result.converged:
+        return []
+    if effect.factor == "covariate":
+        score = kept.participants.set_index("participant")["covariate"]
+        row = regress_score(score, result.participants.set_index("participant")[[name]]).iloc[0]
+        return [(effect.parameter, row["estimate"], row["se"], row["p"] < ALPHA)]
+    rows = result.differences[result.differences["parameter"] == (name if by else effect.parameter)]
+    return [(x.contrast, x.difference, x.sd, x.low > 0 or x.high < 0) for x in rows.itertuples()]
+
+
+def power_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
+    """A row a test, the planned one first. Where the analysis fails, that one has no estimate."""
+    kept = select(study_with_effect(design, n, seed))
+    try:
+        tests = (
+            fit_tests(design, kept, seed, threads) if design.test == "fit" else regression_tests(design, kept)
+        )
+    except UserError as error:  # a fit refuses data from which a group, or everyone, was excluded
+        if design.test != "fit" and not isinstance(error, NotEstimableError):
+            raise
+        tests = []
+    first, second = planned_test(design)
+    planned = f"{first} - {second}" if second else first
+    rows = {planned: (np.nan, np.nan, False)}
+    for name, estimate, se, detected in tests:
+        flipped = name == f"{second} - {first}"
+        rows[planned if flipped else name] = (-estimate if flipped else estimate, se, bool(detected))
+    return pd.DataFrame(
+        [(name, name == planned, *row, len(kept.participants)) for name, row in rows.items()],
+        columns=["test", "planned", "estimate", "se", "detected", "kept"],
+    )
+
+
+STUDIES = {"recovery": recovery_study, "models": models_study, "power": power_study}

@@ -1,0 +1,140 @@
+"""From simulated studies to a pilot's tables, and to what each design gains from a participant.
+
+A gain grows about in step with the information in a session. A correlation or a power levels off,
+so that, for each minute, the shortest session would always win.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+Z_95, Z_80 = 1.959964, 0.841621
+CELL = ["design", "model", "n"]
+Row = dict[str, Any]
+
+
+def each(table: pd.DataFrame, keys: list[str], rows: Callable[[pd.DataFrame], Iterable[Row]]) -> pd.DataFrame:
+    groups = table.groupby(keys, sort=False)
+    return pd.DataFrame(
+        [dict(zip(keys, key, strict=True)) | row for key, part in groups for row in rows(part)]
+    )
+
+
+def standardised(part: pd.DataFrame, column: str) -> pd.DataFrame:
+    """[participant, parameter], as z-scores within each study; NaN where everyone has the same value."""
+    wide = part.pivot(index=["repeat", "participant"], columns="parameter", values=column)
+    studies = wide[part["parameter"].unique()].groupby("repeat")
+    return studies.transform(lambda x: (x - x.mean()) / x.std(ddof=0)).where(studies.transform("nunique") > 1)
+
+
+def correlate(part: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
+    """Each parameter's r, and each participant's influence on it, whose standard error is that of r."""
+    true, fitted = standardised(part, "true"), standardised(part, "fitted")
+    r = (true * fitted).mean()
+    return r, true * fitted - r / 2 * (true**2 + fitted**2)
+
+
+def recovery_rows(part: pd.DataFrame) -> Iterable[Row]:
+    r, influence = correlate(part)
+    for name, own in part.groupby("parameter", sort=False):
+        yield {
+            "parameter": name,
+            "r": r[name],
+            "bias": (own["fitted"] - own["true"]).mean(),
+            "coverage": own["true"].between(own["low"], own["high"]).mean(),
+            "r_se": influence[name].sem(),
+            "true_sd": own["true"].std(),
+        }
+
+
+def correlation_rows(part: pd.DataFrame) -> Iterable[Row]:
+    true, fitted = standardised(part, "true"), standardised(part, "fitted")
+    return ({"fitted": a, "true": b, "r": (fitted[a] * true[b]).mean()} for a in fitted for b in true)
+
+
+def recovery_gain(part: pd.DataFrame) -> Iterable[Row]:
+    """Signal to noise: the variance of the true values that the estimates explain, over what they leave."""
+    r, influence = correlate(part)
+    r = r.clip(lower=0)
+    explained, se = (r**2).mean(), (2 * r * influence).mean(axis=1).sem()
+    yield {"mean_r": r.mean(), "gain": explained / (1 - explained), "gain_se": se / (1 - explained) ** 2}
+
+
+def leads(part: pd.DataFrame) -> pd.DataFrame:
+    """[study, fitted model]: by how much iBIC prefers the generating model to it; NaN for itself."""
+    ibic = part.pivot(index=["model", "repeat"], columns="fitted", values="ibic")
+    own = part[part["model"] == part["fitted"]].set_index(["model", "repeat"])["ibic"]
+    return ibic.sub(own, axis=0)[part["fitted"].unique()]
+
+
+def confusion_rows(part: pd.DataFrame) -> Iterable[Row]:
+    lead = leads(part)
+    for name in lead:
+        won = lead.idxmin(axis=1) == name
+        yield {"fitted": name, "wins": won.sum(), "share": won.mean(), "ibic_behind": lead[name].mean()}
+
+
+def models_gain(part: pd.DataFrame) -> Iterable[Row]:
+    """The generating model's lead in iBIC over its best rival, for each participant."""
+    lead = leads(part)
+    own = lead.index.get_level_values("model").to_numpy()[:, None] == lead.columns.to_numpy()
+    margin = lead.mask(own).min(axis=1) / part["n"].iloc[0]
+    by_repeat = margin.groupby("repeat").mean()
+    yield {"correct": (margin > 0).mean(), "gain": by_repeat.mean(), "gain_se": by_repeat.sem()}
+
+
+def wilson(share: float, count: int) -> tuple[float, float]:
+    middle = share + Z_95**2 / (2 * count)
+    half = Z_95 * np.sqrt(share * (1 - share) / count + (Z_95 / (2 * count)) ** 2)
+    low, high = np.array([middle - half, middle + half]) / (1 + Z_95**2 / count)
+    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+
+
+def power_rows(part: pd.DataFrame) -> Iterable[Row]:
+    """A study whose analysis failed counts, and detects nothing."""
+    studies = part[part["planned"]]
+    for name, own in part.groupby("test", sort=False):
+        power = own["detected"].sum() / len(studies)
+        low, high = wilson(power, len(studies))
+        yield {"test": name, "planned": own["planned"].iloc[0], "power": power, "low": low, "high": high} | {
+            "estimate": own["estimate"].mean(),
+            "kept": studies["kept"].mean(),
+            "failed": 1 - own["estimate"].count() / len(studies),
+        }
+
+
+def power_gain(part: pd.DataFrame) -> Iterable[Row]:
+    """The planned test's z² for each participant recruited, from the slope of z on √n."""
+    studies = part[part["planned"]]
+    z, root = (studies["estimate"] / studies["se"]).fillna(0), np.sqrt(studies["n"])
+    slope = z @ root / (root @ root)
+    se = (z - slope * root).std() / np.sqrt(root @ root)
+    clear = abs(slope) > 3 * se  # or there may be no effect to find
+    yield {
+        "gain": slope**2,
+        "gain_se": np.sqrt(4 * slope**2 * se**2 + 2 * se**4),
+        "n_for_80": np.ceil(((Z_95 + Z_80) / slope) ** 2) if clear else np.nan,
+    }
+
+
+SUMMARIES = {  # the table's rows, a design's gain, and what is held equal among the designs that are ranked
+    "recovery": (recovery_rows, recovery_gain, ["model", "n"]),
+    "models": (confusion_rows, models_gain, ["n"]),
+    "power": (power_rows, power_gain, ["model"]),
+}
+
+
+def summarise(kind: str, studies: pd.DataFrame, designs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The pilot's table and its ranking. `designs` has each one's label, varied keys and minutes."""
+    rows, gain, alike = SUMMARIES[kind]
+    table = each(studies, CELL, rows)
+    table = table[[*table.columns.drop(CELL), *CELL]].merge(designs)
+    ranking = designs.merge(each(studies, ["design", *alike], gain))
+    ranking[["per_minute", "per_minute_se"]] = ranking[["gain", "gain_se"]].div(ranking["minutes"], axis=0)
+    if kind == "power":
+        ranking["hours_for_80"] = ranking["n_for_80"] * ranking["minutes"] / 60
+    places = ranking.groupby(alike)["per_minute"].rank(method="min", ascending=False, na_option="bottom")
+    ranking.insert(0, "rank", places.astype(int))
+    return table, ranking.sort_values([*alike, "rank"], kind="stable", ignore_index=True)
