@@ -1,208 +1,155 @@
 """The group distributions that best explain everyone, by Newton's method on the summed log evidence.
 
-A person's evidence has for its gradient the posterior mean of the prior's score, and for its curvature
-the posterior mean of the prior's curvature plus the posterior covariance of the score (Louis, 1982). So
-one sweep gives both, and the steps follow a ridge along which EM would crawl.
+Its steps follow a ridge along which EM would crawl.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analysis.fitting import mixture
-from analysis.fitting.sampler import Sample, Sampler
-from analysis.fitting.scale import REACH, Scale, tabulate
-from analysis.models import Model
-from analysis.models.distributions import FAMILIES, Fixed, Priors
-from analysis.models.likelihood import score
+from analysis.fitting.family import Family, Terrain
+from analysis.fitting.sampler import Sampler
+from analysis.models.distributions import Priors
 from analysis.models.sequences import History
 
-# A weak normal prior on each distribution's coordinates, which keeps a small group's from collapsing.
-HYPERPRIOR = {  # family: (centres, standard deviations) of (mean, spread)
-    "beta": ((0.0, 0.0), (1.5, 1.0)),
-    "gamma": ((0.5, 0.5), (1.25, 1.0)),
-    "normal": ((0.0, 1.5), (1.5, 2.0)),
-}
-SPREADS = -3.0, 12.0  # the limits of that coordinate
-MOST_SWEEPS = 60
+LIMITS = (-12, -4.5), (12, 12)  # the lowest and the highest (mean, spread)
+MOST_SWEEPS, MOST_AVERAGED = 60, 5
 TOLERANCE = 0.05  # of log evidence that is still to be gained, beyond Monte Carlo noise
-NUDGE = 0.1  # of a common parameter, to find the likelihood's slope and curvature
-SANDWICH_PEOPLE = 2
-DEBUG = False
+SAME_PEAK = 1.0  # a squared distance, in standard errors
+SANDWICH_PEOPLE = 2  # how many people's worth of trust goes to Laplace's covariance, against the sandwich
 
 
-class Family:
-    """All the group distributions that a model can have, each at coordinates[parameter, (mean, spread)].
-
-    A parameter that is common to the group has its value for a mean, and a spread that does nothing.
-    """
-
-    def __init__(self, model: Model, names: tuple[str, ...]) -> None:
-        self.names = names
-        self.kinds = [FAMILIES[model.families[model.base(name)]] for name in names]
-        self.common = [model.base(name) in model.common for name in names]
-        self.centre, self.sd = np.array([HYPERPRIOR[kind.family] for kind in self.kinds]).swapaxes(0, 1)
-
-    def priors(self, coordinates: np.ndarray) -> Priors:
-        return {
-            name: Fixed(float(kind().from_line(point[0]))) if common else kind.at(*point)
-            for name, kind, common, point in zip(
-                self.names, self.kinds, self.common, coordinates, strict=True
-            )
-        }
-
-    def coordinates(self, priors: Priors) -> np.ndarray:
-        pairs = zip(priors.values(), self.common, self.centre, strict=True)
-        return np.array([x if common or isinstance(p, Fixed) else p.coordinates() for p, common, x in pairs])
-
-    def statistics(self, sample: Sample, scale: Scale, drawn_at: np.ndarray) -> np.ndarray:
-        """Two rows a parameter, in which the log weight of a draw under other coordinates is linear."""
-        rows = mixture.statistics_at(sample.z, scale.statistics, REACH)
-        for j in np.flatnonzero(self.common):
-            nudged, values = [], sample.values.copy()
-            for nudge in -NUDGE, NUDGE:
-                values[j] = self.kinds[j]().from_line(drawn_at[j, 0] + nudge)
-                nudged.append((score(sample.history, values) - sample.loglik) / NUDGE)
-            slope, curvature = (nudged[1] - nudged[0]) / 2, (nudged[1] + nudged[0]) / NUDGE
-            rows = np.vstack([rows[: 2 * j], slope, curvature, rows[2 * j :]], dtype=np.float32)
-        return rows
-
-    def coefficients(self, points: np.ndarray, drawn_at: np.ndarray) -> np.ndarray:
-        """[point, parameter, 3]: of the two statistics and of 1, in that log weight."""
-        columns = []
-        for j, kind in enumerate(self.kinds):
-            if self.common[j]:
-                shift = points[:, j, 0] - drawn_at[j, 0]
-                columns.append(np.column_stack([shift, shift**2 / 2, 0 * shift]))
-            else:
-                drawn = kind.at(*drawn_at[j])
-                change = np.array([kind.at(*point).natural() for point in points[:, j]]) - drawn.natural()
-                columns.append(change @ tabulate(drawn).basis)
-        return np.stack(columns, axis=1)
-
-
-@dataclass
+@dataclass(frozen=True)
 class GroupFit:
     family: Family
+    sampler: Sampler
     coordinates: np.ndarray
     covariance: np.ndarray  # of the coordinates, flattened, by Laplace's approximation
-    paired_covariance: np.ndarray  # the same, allowing that a person's parameters go together
+    terrain: Terrain  # at the last step
+    height: float  # the log evidence plus the log hyperprior
     evidence_variance: float  # what Monte Carlo error in the coordinates adds to that of the log evidence
     converged: bool
-    sweeps: int
+    rival: tuple[str, str, float] | None = (
+        None  # the pair that differs at a lower peak, and the log evidence lost
+    )
 
     @property
     def priors(self) -> Priors:
         return self.family.priors(self.coordinates)
 
-    def plausible(self, n: int, rng: np.random.Generator, paired: bool = False) -> np.ndarray:
-        """Coordinates drawn from their posterior, in mirrored pairs.
-
-        A spread that is estimated from a few people widens the mean's interval, as in a t-test.
-        """
-        normal = rng.standard_normal((n // 2, self.coordinates.size))
-        root = np.linalg.cholesky(self.paired_covariance if paired else self.covariance)
-        offsets = (normal @ root.T).reshape(-1, *self.coordinates.shape)
-        offsets = np.concatenate([offsets, -offsets])
-        by_data = 1 - self.covariance.diagonal()[::2] / self.family.sd[:, 0] ** 2
-        offsets[..., 0] *= np.exp(-offsets[..., 1] / 2 * by_data * self.spread_matters)
-        return within_limits(self.coordinates + offsets)
-
-    @property
-    def spread_matters(self) -> np.ndarray:
-        return ~np.array(self.family.common)
-
-    def widened(self) -> np.ndarray:
-        """The coordinates of distributions about as wide as a new person's, given our doubt of the group's."""
-        (mean, spread), (mean_variance, spread_variance) = self.coordinates.T, self.variances.T
-        skewed = np.array([kind.family == "gamma" for kind in self.family.kinds]) & self.spread_matters
-        wider = -np.log(np.exp(spread_variance / 2 - spread) + mean_variance)
-        return within_limits(np.column_stack([mean + skewed * mean_variance / 2, wider]))
-
     @property
     def variances(self) -> np.ndarray:
         return self.covariance.diagonal().reshape(-1, 2)
 
+    def correlations(self) -> np.ndarray:
+        """[parameter, parameter]: the strongest between their coordinates."""
+        n, sd = len(self.coordinates), np.sqrt(self.covariance.diagonal())
+        blocks = (self.covariance / np.outer(sd, sd)).reshape(n, 2, n, 2).swapaxes(1, 2).reshape(n, n, 4)
+        return np.take_along_axis(blocks, np.abs(blocks).argmax(axis=2, keepdims=True), axis=2)[..., 0]
 
-def within_limits(coordinates: np.ndarray) -> np.ndarray:
-    return np.clip(coordinates, (-12, SPREADS[0]), (12, SPREADS[1]))
+    def sandwich(self) -> np.ndarray:
+        """Huber's covariance. It sees that a person's levels of a parameter go together, as a paired test does."""
+        shares, n = self.terrain.shares, len(self.terrain.shares)
+        seen = np.einsum("pi,pj", shares, shares) * n / max(n - 1, 1) + np.diag(self.family.sd.ravel() ** -2)
+        trust = (n - 1) / (n - 1 + SANDWICH_PEOPLE)
+        return trust * self.covariance @ seen @ self.covariance + (1 - trust) * self.covariance
+
+    def plausible(self, pairs: int, rng: np.random.Generator, paired: bool = False) -> np.ndarray:
+        """Coordinates drawn from their posterior, in mirrored pairs."""
+        root = np.linalg.cholesky(self.sandwich() if paired else self.covariance)
+        normal = rng.standard_normal((pairs, len(root)))
+        offsets = np.einsum("ij,pj->pi", root, np.concatenate([normal, -normal])).reshape(2 * pairs, -1, 2)
+        # Doubt about the spread lengthens the tails of the mean, as in a t-test.
+        by_data = (1 - self.variances[:, 0] / self.family.sd[:, 0] ** 2) * ~self.family.common
+        offsets[..., 0] *= np.exp(-offsets[..., 1] / 2 * by_data)
+        return np.clip(self.coordinates + offsets, *LIMITS)
+
+    def widened(self) -> np.ndarray:
+        """Coordinates of distributions about as wide as a new person's, given the doubt about the group's."""
+        (mean, spread), (mean_variance, spread_variance) = self.coordinates.T, self.variances.T
+        skewed = np.array([kind.family == "gamma" for kind in self.family.kinds]) & ~self.family.common
+        wider = -np.log(np.exp(spread_variance / 2 - spread) + mean_variance)
+        return np.clip(np.column_stack([mean + skewed * mean_variance / 2, wider]), *LIMITS)
 
 
-def derivatives(family: Family, sampler: Sampler, at: np.ndarray, ess: float) -> tuple[np.ndarray, ...]:
-    """Of the log evidence: the gradient, the negated Hessian, the Monte Carlo covariance of the gradient,
-    and each person's share of the gradient less the average share."""
+def bounded_step(
+    directions: np.ndarray, curvatures: np.ndarray, gradient: np.ndarray, radius: float
+) -> np.ndarray:
+    """Levenberg's: the flat directions give way first."""
+    dampings = np.append(0, np.geomspace(0.1, 1e9, 64))
+    steps = gradient @ directions / (curvatures + dampings[:, None]) @ directions.T
+    return steps[np.argmax(np.abs(steps).max(axis=1) <= radius)]
 
-    def summarise(sample: Sample) -> tuple[np.ndarray, np.ndarray, float]:
-        return *mixture.moments(family.statistics(sample, sampler.scale, at), sample.weights), sample.ess
 
-    means, covariances, sizes = map(np.array, zip(*sampler.sweep(ess, summarise), strict=True))
-    noise = np.einsum("pij,p->ij", covariances, 1 / sizes)
-    scatter = covariances.sum(axis=0) + noise  # a sample's covariance falls short by that much
-    totals = np.column_stack([means.sum(axis=0).reshape(-1, 2), np.full(len(at), len(means))])
+def climb(family: Family, sampler: Sampler, at: np.ndarray, known: GroupFit | None = None) -> GroupFit:
+    """To the nearest peak, or until that is plainly the known one or a lower one.
 
-    h = 1e-3
-    stencil = np.array([(i, j) for i in (-h, 0, h) for j in (-h, 0, h)])
-    c = family.coefficients(at + stencil[:, None], at).reshape(3, 3, len(at), 3)
-    first = np.stack([c[2, 1] - c[0, 1], c[1, 2] - c[1, 0]], axis=1) / (2 * h)
-    cross = (c[2, 2] - c[2, 0] - c[0, 2] + c[0, 0]) / 4
-    second = np.array([[c[2, 1] - 2 * c[1, 1] + c[0, 1], cross], [cross, c[1, 2] - 2 * c[1, 1] + c[1, 0]]])
+    It starts on few draws. Once the slope is lost in the noise of many, it averages sweeps until that is small.
+    """
+    sd, n = family.sd.ravel(), len(sampler.people)
+    ess, fine_ess = max(250, 8_000 / n), max(1000, 50_000 / n)
+    radius, step, promised = 1.0, np.zeros(at.size), 0.0
+    information, on_top, converged = np.zeros((at.size, at.size)), 0, False
+    for sweep in range(MOST_SWEEPS):
+        terrain = family.survey(sampler, at, ess)
+        pull = (family.centre - at).ravel() / sd**2
+        gradient = terrain.slope + pull
+        information += (terrain.information - information) / (on_top + 1)
+        # In units of the hyperprior, whose own curvature is then 1. The data's may only add to it.
+        curvatures, directions = np.linalg.eigh(information * np.outer(sd, sd))
+        curvatures, directions = np.maximum(curvatures, 0) + 1, directions * sd[:, None]
+        covariance = directions / curvatures @ directions.T
+        gain, jitter = gradient @ covariance @ gradient / 2, np.trace(covariance @ terrain.slope_noise) / 2
+        on_top = on_top + 1 if ess == fine_ess and gain < TOLERANCE + 8 * jitter else 0
 
-    def block_diagonal(blocks: np.ndarray) -> np.ndarray:
-        return np.einsum("pij,pq->piqj", blocks, np.eye(len(at))).reshape(at.size, at.size)
+        overshot = not on_top and gradient @ step < -promised / 2
+        radius = max(np.abs(step).max() / 2, 0.1) if overshot else min(radius * 1.5, 1.0)
+        step = bounded_step(directions, curvatures, gradient, radius) / max(on_top, 1)
+        at, promised = np.clip(at + step.reshape(at.shape), *LIMITS), gradient @ step
+        height = terrain.height - np.sum((pull * sd) ** 2) / 2 + promised / 2
+        if known:
+            apart = (at - known.coordinates).ravel()
+            if apart @ np.linalg.solve(known.covariance, apart) < SAME_PEAK + 4 * math.sqrt(n / ess):
+                return known
+            if on_top and height < known.height - 2 - 4 * math.sqrt(terrain.height_noise):
+                break
+        if converged := on_top >= MOST_AVERAGED or bool(on_top >= 2 and jitter / on_top < TOLERANCE):
+            break
+        if gain < 0.3 + 4 * jitter or sweep >= MOST_SWEEPS // 2:
+            ess = fine_ess
 
-    jacobian = block_diagonal(first[..., :2])
-    hessian = (
-        block_diagonal(np.einsum("ijpk,pk->pij", second / h**2, totals)) + jacobian @ scatter @ jacobian.T
-    )
-    shares = (means - means.mean(axis=0)) @ jacobian.T
-    return np.einsum("pik,pk->pi", first, totals).ravel(), -hessian, jacobian @ noise @ jacobian.T, shares
+    lever, noise = covariance @ pull, terrain.slope_noise / max(on_top, 1)
+    variance = lever @ noise @ lever + np.trace(covariance @ noise @ covariance @ noise) / 2
+    return GroupFit(family, sampler, at, covariance, terrain, height, variance, converged)
 
 
 def fit_group(
     family: Family, people: list[History], start: np.ndarray, rng: np.random.Generator, threads: int | None
-) -> tuple[GroupFit, Sampler]:
-    at, sd, n = start, family.sd.ravel(), len(people)
-    sampler = Sampler(people, family.priors(at), rng, threads)
-    ess, fine_ess = max(250, 8_000 / n), max(1000, 60_000 / n)
-    radius, step, promised, converged = 1.0, np.zeros(at.size), 0.0, False
-    for sweeps in range(1, MOST_SWEEPS + 1):  # noqa: B007
-        slope, information, noise, shares = derivatives(family, sampler, at, ess)
-        pull = (family.centre - at).ravel() / sd**2
-        gradient = slope + pull
-        if gradient @ step < -promised / 2:  # the last step overshot by far
-            radius = max(np.abs(step).max() / 2, 0.1)
-        else:
-            radius = min(radius * 1.5, 1.0)
+) -> GroupFit:
+    """Slow transition learning and its weight act as a product, so either can carry the differences between
+    people, and the evidence can have a peak for each. A second climb starts with their spreads exchanged."""
+    first = climb(family, Sampler(people, family.priors(start), rng, threads), start)
+    links = np.abs(first.correlations()) * np.outer(
+        family.of_transitions, ~family.of_transitions & ~family.common
+    )
+    if not links.any():
+        return first
+    rate, weight = family.bases[list(np.unravel_index(links.argmax(), links.shape))]
+    exchanged = first.coordinates.copy()
+    for one, other in (rate, weight), (weight, rate):
+        exchanged[family.bases == one, 1] = first.coordinates[family.bases == other, 1].mean()
+    carrier = np.sign(exchanged[:, 1] - first.coordinates[:, 1])  # skew lowers the median, so the means shift
+    exchanged[:, 0] += carrier
+    second = climb(family, Sampler(people, family.priors(exchanged), rng, threads), exchanged, first)
+    if second is first:
+        return first
 
-        # In units of the hyperprior, whose own curvature is then 1. Noise must not make the data's negative.
-        curvatures, directions = np.linalg.eigh(information * np.outer(sd, sd))
-        curvatures, directions = np.maximum(curvatures, 0) + 1, directions * sd[:, None]
-        covariance = directions / curvatures @ directions.T
-        gain, jitter = gradient @ covariance @ gradient / 2, np.trace(covariance @ noise) / 2
-        for damping in 0, *np.geomspace(0.1, 1e7, 60):
-            step = directions / (curvatures + damping) @ directions.T @ gradient
-            if np.abs(step).max() <= radius:
-                break
-        at, promised = within_limits(at + step.reshape(at.shape)), gradient @ step
-        if DEBUG:
-            print(
-                sweeps, ess, round(gain, 3), round(jitter, 3), radius, damping, at.ravel().round(2).tolist()
-            )
-
-        settled = gain < TOLERANCE + 4 * jitter
-        if settled and ess >= fine_ess and (jitter < 0.2 or ess >= 8 * fine_ess):
-            converged = True
-            break
-        if ess < fine_ess and (gain < 0.3 + 4 * jitter or sweeps >= MOST_SWEEPS // 2):
-            ess = fine_ess
-        elif settled:
-            ess *= 2
-        sampler.move(family.priors(at))
-
-    lever, relative = covariance @ pull, covariance @ noise
-    variance = lever @ noise @ lever + np.trace(relative @ relative) / 2
-    # Huber's sandwich, which falls back on Laplace's covariance as the people get few.
-    trust = (n - 1) / (n - 1 + SANDWICH_PEOPLE)
-    observed = shares.T @ shares * n / max(n - 1, 1) + np.diag(sd**-2)
-    paired = trust * covariance @ observed @ covariance + (1 - trust) * covariance
-    return GroupFit(family, at, covariance, paired, variance, converged, sweeps), sampler
+    low, high = sorted((first, second), key=lambda x: x.height)
+    noise = math.sqrt(low.terrain.height_noise + high.terrain.height_noise)
+    wrong = (
+        math.erfc((high.height - low.height) / noise / math.sqrt(2)) / 2
+    )  # another seed would take the other
+    lost = high.terrain.height - low.terrain.height
+    variance = high.evidence_variance + wrong * (1 - wrong) * lost**2
+    return replace(high, evidence_variance=variance, rival=(str(rate), str(weight), lost))

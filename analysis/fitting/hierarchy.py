@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from analysis.fitting import tables
-from analysis.fitting.group import Family, GroupFit, fit_group
-from analysis.fitting.posterior import Posterior, summarise, summariser
+from analysis.fitting.family import Family
+from analysis.fitting.group import fit_group
+from analysis.fitting.posterior import posteriors_in_group, summarise
 from analysis.fitting.sampler import Sampler
 from analysis.fitting.tables import EVERYONE, UNDETERMINED
 from analysis.models import Model, get_model
 from analysis.models.distributions import Priors
 from analysis.models.levels import Split, level_codes
 from analysis.models.priors import BUILT_IN, PriorSource, load_priors
-from analysis.models.sequences import Encoded, History, encode
+from analysis.models.sequences import Encoded, encode
 from conditions.errors import UserError, suggest
 
 FEW_DRAWS = 100  # effective ones, below which a person's estimates are rough
@@ -56,19 +57,6 @@ class Fit:
 
 def final_ess(people: int) -> float:
     return max(2000, 20_000 / people)
-
-
-def fit_free(
-    family: Family,
-    people: list[History],
-    start: np.ndarray,
-    rng: np.random.Generator,
-    threads: int | None,
-    draws: int,
-) -> tuple[GroupFit, list[Posterior]]:
-    """The evidence comes from fresh draws: those that chose the distributions would flatter them."""
-    group, sampler = fit_group(family, people, start, rng, threads)
-    return group, sampler.sweep(final_ess(len(people)), summariser(group, sampler, draws))
 
 
 def find_groups(data: Encoded, by: str) -> dict[str, np.ndarray]:
@@ -118,7 +106,8 @@ def fit(
 
     if priors is None:
         origin = family.centre if start is None else family.coordinates(load_priors(model, start, data.names))
-        pooled, posteriors = fit_free(family, people, origin, rng, threads, kept)
+        pooled = fit_group(family, people, origin, rng, threads)
+        posteriors = posteriors_in_group(pooled, final_ess(len(people)), kept)
         distributions, source = pooled.priors, "fitted to these participants"
     else:
         pooled, distributions = None, load_priors(model, priors, data.names)
@@ -137,10 +126,8 @@ def fit(
     if pooled and members:
         groups, scored = {}, []
         for label, places in members.items():
-            groups[label], own = fit_free(
-                family, [people[i] for i in places], pooled.coordinates, rng, threads, 0
-            )
-            scored += own
+            groups[label] = fit_group(family, [people[i] for i in places], pooled.coordinates, rng, threads)
+            scored += posteriors_in_group(groups[label], final_ess(len(places)), 0)
     means = {label: tables.group_means(group, rng) for label, group in groups.items()}
     within = {}
     if len(data.names) > len(model.families):
@@ -174,6 +161,14 @@ def fit(
     result.notes = notes(
         result, data, min(map(len, members.values()), default=len(people)) if pooled else None
     )
+    for label, group in groups.items():
+        if group.rival:
+            rate, weight, lost = group.rival
+            result.notes.append(
+                f"{rate} and {weight} act as a product, and either can carry the differences between people. "
+                f"For {label}, a second solution with their roles exchanged has an iBIC that differs by "
+                f"{2 * lost:+.0f}. Interpret the two together."
+            )
     if members:
         common_ibic = -2 * sum(x.log_evidence for x in posteriors) + k * penalty
         result.notes.append(

@@ -230,8 +230,20 @@ def log_prior_and_total(z: np.ndarray, density: np.ndarray) -> tuple[np.ndarray,
 
 
 @kernel
-def combine(factors: np.ndarray, rows: np.ndarray, base: np.ndarray) -> np.ndarray:
-    total = base.copy()
-    for j in range(len(rows)):
-        add_scaled(total, factors[j], rows[j])
-    return total
+def reweigh(slopes: np.ndarray, statistics: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+    """log_weights + slopes @ statistics, without waking the threads of a BLAS."""
+    out = np.zeros((len(slopes), len(log_weights)), np.float32)
+    for first in range(0, len(log_weights), 512):
+        for k in range(len(slopes)):
+            row = out[k, first : first + 512]
+            add_scaled(row, 1.0, log_weights[first:])
+            for j in range(len(statistics)):
+                add_scaled(row, slopes[k, j], statistics[j, first:])
+    return out
+
+
+@kernel
+def add_normalised(total: np.ndarray, rows: np.ndarray) -> None:
+    ones = np.ones_like(total)
+    for k in range(len(rows)):
+        add_scaled(total, 1 / dot(rows[k], ones), rows[k])

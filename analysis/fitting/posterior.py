@@ -1,16 +1,16 @@
 """What a weighted sample says of one person."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from analysis.fitting import mixture
 from analysis.fitting.group import GroupFit
-from analysis.fitting.sampler import Sample, Sampler
+from analysis.fitting.sampler import Sample
 from analysis.fitting.scale import REACH
 
 INTERVAL = 0.025, 0.975
+BATCH = 16  # of plausible groups, reweighed at once
 
 
 class Posterior(NamedTuple):
@@ -56,28 +56,27 @@ def summarise(sample: Sample, draws: int = 0, evidence_weights: np.ndarray | Non
     )
 
 
-def summariser(group: GroupFit, sampler: Sampler, draws: int) -> Callable[[Sample], Posterior]:
-    """Move the sampler to priors that cover every plausible group, and return what summarises its samples.
-
-    The evidence is that under the fitted distributions. The posterior is averaged over the plausible ones,
-    so that the intervals of a small group's people include the doubt about the group.
-    """
-    family, drawn_at = group.family, group.widened()
+def posteriors_in_group(group: GroupFit, ess: float, draws: int) -> list[Posterior]:
+    """The evidence is that under the fitted distributions, from fresh draws: those that chose the
+    distributions would flatter them. The posterior is averaged over all the plausible distributions, so that
+    the intervals of a small group's people include the doubt about the group."""
+    family, sampler, drawn_at = group.family, group.sampler, group.widened()
     sampler.move(family.priors(drawn_at))
-    plausible = group.plausible(int(np.clip(4096 // len(sampler.people), 32, 256)) // 2 * 2, sampler.rng)
+    batches = int(np.clip(256 // len(sampler.people), 2, 16))
+    plausible = group.plausible(batches * BATCH // 2, sampler.rng)
     coefficients = family.coefficients(np.concatenate([[group.coordinates], plausible]), drawn_at)
     slopes = coefficients[:, sampler.scale.places, :2].reshape(len(coefficients), -1).astype(np.float32)
     constant = coefficients[0, :, 2].sum()
 
     def averaged(sample: Sample) -> Posterior:
         statistics = mixture.statistics_at(sample.z, sampler.scale.statistics, REACH)
-        log_weights, weights = np.log(np.maximum(sample.weights, 1e-30)), np.zeros_like(sample.weights)
-        at_fit = sample.weights * np.exp(mixture.combine(slopes[0], statistics, 0 * weights) + constant)
-        for slope in slopes[1:]:
-            own = mixture.combine(slope, statistics, log_weights)
-            own -= own.max()
-            np.exp(np.maximum(own, -30, out=own), out=own)
-            mixture.add_scaled(weights, 1 / (own.sum() * len(plausible)), own)
-        return summarise(sample._replace(weights=weights), draws, at_fit)
+        log_weights = np.log(np.maximum(sample.weights, 1e-30))
+        at_fit = np.exp(mixture.reweigh(slopes[:1], statistics, log_weights)[0] + constant)
+        weights = np.zeros_like(log_weights)
+        for batch in slopes[1:].reshape(batches, BATCH, -1):
+            own = mixture.reweigh(batch, statistics, log_weights)
+            own -= own.max(axis=1, keepdims=True)
+            mixture.add_normalised(weights, np.exp(np.maximum(own, -30, out=own), out=own))
+        return summarise(sample._replace(weights=weights / len(plausible)), draws, at_fit)
 
-    return averaged
+    return sampler.sweep(ess, averaged)

@@ -49,6 +49,8 @@ class Sampler:
 
     def move(self, priors: Priors) -> None:
         """Change the priors. A proposal keeps its values as far as the data set them, else its z-scores."""
+        if priors == self.scale.priors:
+            return
         old, self.scale = self.scale, Scale(priors)
         means, covariances = self.means[:, 1:], self.covariances[:, 1:]
         for j, (before, after) in enumerate(zip(old.axes, self.scale.axes, strict=True)):

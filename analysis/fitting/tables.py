@@ -13,7 +13,7 @@ from analysis.models.distributions import Priors
 EVERYONE = "everyone"
 GROUP_DRAWS = 4000
 UNDETERMINED = 0.25  # the data remove less than this share of the prior's variance
-TRADE_OFF_IN_PEOPLE, TRADE_OFF_IN_GROUP = 0.5, 0.7  # posterior correlations
+TRADE_OFF = 0.5  # a posterior correlation
 
 # Posterior draws of a group's means, with a column for each parameter.
 Means = dict[str, pd.DataFrame]
@@ -30,7 +30,7 @@ def participant_table(
 
 
 def group_means(group: GroupFit, rng: np.random.Generator, paired: bool = False) -> pd.DataFrame:
-    points, family = group.plausible(GROUP_DRAWS, rng, paired), group.family
+    points, family = group.plausible(GROUP_DRAWS // 2, rng, paired), group.family
     return pd.DataFrame({x: family.kinds[j]().from_line(points[:, j, 0]) for j, x in enumerate(family.names)})
 
 
@@ -67,27 +67,24 @@ def difference_table(model: Model, between: Means, within: Means) -> pd.DataFram
     return pd.DataFrame(rows, columns=["parameter", "contrast", "group", "difference", "sd", "low", "high"])
 
 
-def correlations(names: list[str], covariance: np.ndarray, least: float) -> list[tuple[str, str, float]]:
-    sd = np.sqrt(covariance.diagonal())
-    pairs = [
-        (names[i], names[j], covariance[i, j] / (sd[i] * sd[j])) for i, j in combinations(range(len(sd)), 2)
-    ]
-    return [pair for pair in pairs if abs(pair[2]) >= least]
-
-
 def diagnose(
     varying: list[str], people: list[Posterior], group: GroupFit | None
 ) -> tuple[pd.Series, pd.DataFrame]:
     """The share of each parameter's prior variance that the data remove, and the pairs that trade off."""
     covariance = np.mean([person.z_covariance for person in people], axis=0)
-    information = dict(zip(varying, 1 - covariance.diagonal(), strict=True))
-    pairs = [(*x, "a person") for x in correlations(varying, covariance, TRADE_OFF_IN_PEOPLE)]
+    sd = np.sqrt(covariance.diagonal())
+    information = dict(zip(varying, 1 - sd**2, strict=True))
+    correlations = {"a person": (varying, covariance / np.outer(sd, sd))}
     if group:
-        names = list(group.family.names)
         of_means = 1 - group.variances[:, 0] / group.family.sd[:, 0] ** 2
-        information = dict(zip(names, of_means, strict=True)) | information  # a common one has only a mean
-        pairs += [
-            (*x, "the group") for x in correlations(names, group.covariance[::2, ::2], TRADE_OFF_IN_GROUP)
-        ]
+        information = dict(zip(group.family.names, of_means, strict=True)) | information  # for a common one
+        correlations["the group"] = list(group.family.names), group.correlations()
+    rivals = set(group.rival[:2]) if group and group.rival else None
+    pairs = [
+        (names[i], names[j], matrix[i, j], within)
+        for within, (names, matrix) in correlations.items()
+        for i, j in combinations(range(len(names)), 2)
+        if abs(matrix[i, j]) >= TRADE_OFF or (within == "the group" and {names[i], names[j]} == rivals)
+    ]
     trade_offs = pd.DataFrame(pairs, columns=["first", "second", "correlation", "within"])
     return pd.Series(information, dtype=float).clip(lower=0), trade_offs

@@ -19,7 +19,7 @@ from conditions.errors import UserError
 BUILT_IN = "built-in"
 BUILT_IN_FILE = Path(__file__).with_name("built_in_priors.json")
 PriorSource = str | PathLike[str] | Mapping[str, Any] | None
-LIMITS = {"a": (0.01, 1e6), "b": (0.01, 1e6), "shape": (0.01, 1e6), "scale": (1e-9, 1e4), "sd": (1e-4, 1e4)}
+LIMITS = dict.fromkeys(("a", "b", "shape"), (0.01, 1e12)) | {"scale": (1e-12, 1e8), "sd": (1e-4, 1e4)}
 
 
 def priors_json(priors: Priors) -> dict[str, dict[str, Any]]:

@@ -1,0 +1,121 @@
+"""All the group distributions that a model can have, and how the evidence changes among them.
+
+A person's log evidence has for its gradient the posterior mean of the prior's score, and for its curvature
+the posterior mean of the prior's curvature plus the posterior covariance of the score (Louis, 1982). So
+one sweep of the sampler gives both.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.fitting import mixture
+from analysis.fitting.sampler import Sample, Sampler
+from analysis.fitting.scale import REACH, Scale, tabulate
+from analysis.models import Model
+from analysis.models.distributions import FAMILIES, Fixed, Priors
+from analysis.models.likelihood import score
+from analysis.models.model import rule_parameters
+
+# A weak normal prior on each distribution's coordinates, which keeps a small group's from collapsing.
+HYPERPRIOR = {  # family: (centres, standard deviations) of (mean, spread)
+    "beta": ((0.0, 0.0), (1.5, 1.0)),
+    "gamma": ((0.5, 0.5), (1.25, 1.0)),
+    "normal": ((0.0, 1.5), (1.5, 2.0)),
+}
+NUDGE = 0.1  # of a common parameter, to find the likelihood's slope and curvature
+
+
+class Terrain(NamedTuple):
+    """The summed log evidence around one point, in flattened coordinates."""
+
+    height: float
+    height_noise: float  # the Monte Carlo variance of that
+    slope: np.ndarray
+    slope_noise: np.ndarray  # the Monte Carlo covariance of that
+    information: np.ndarray  # the Hessian, negated
+    shares: np.ndarray  # each person's slope, less the average
+
+
+class Family:
+    """A member is at coordinates[parameter, (mean, spread)].
+
+    A parameter that is common to the group has its value for a mean, and a spread that does nothing.
+    """
+
+    def __init__(self, model: Model, names: tuple[str, ...]) -> None:
+        self.names, self.bases = names, np.array([model.base(name) for name in names])
+        self.kinds = [FAMILIES[model.families[base]] for base in self.bases]
+        self.common = np.isin(self.bases, model.common)
+        self.of_transitions = np.isin(self.bases, list(rule_parameters(model.transitions))) & ~self.common
+        self.centre, self.sd = np.array([HYPERPRIOR[kind.family] for kind in self.kinds]).swapaxes(0, 1)
+
+    def priors(self, coordinates: np.ndarray) -> Priors:
+        members = zip(self.names, self.kinds, self.common, coordinates, strict=True)
+        return {
+            name: Fixed(float(kind().from_line(point[0]))) if common else kind.at(*point)
+            for name, kind, common, point in members
+        }
+
+    def coordinates(self, priors: Priors) -> np.ndarray:
+        pairs = zip(priors.values(), self.centre, strict=True)
+        return np.array(
+            [centre if isinstance(prior, Fixed) else prior.coordinates() for prior, centre in pairs]
+        )
+
+    def statistics(self, sample: Sample, scale: Scale, drawn_at: np.ndarray) -> np.ndarray:
+        """Two rows a parameter, in which the log weight of a draw under other coordinates is linear."""
+        rows = mixture.statistics_at(sample.z, scale.statistics, REACH)
+        for j in self.common.nonzero()[0]:
+            nudged, values = [], sample.values.copy()
+            for nudge in -NUDGE, NUDGE:
+                values[j] = self.kinds[j]().from_line(drawn_at[j, 0] + nudge)
+                nudged.append((score(sample.history, values) - sample.loglik) / NUDGE)
+            slope, curvature = (nudged[1] - nudged[0]) / 2, (nudged[1] + nudged[0]) / NUDGE
+            rows = np.vstack([rows[: 2 * j], slope, curvature, rows[2 * j :]], dtype=np.float32)
+        return rows
+
+    def coefficients(self, points: np.ndarray, drawn_at: np.ndarray) -> np.ndarray:
+        """[point, parameter, 3]: of the two statistics and of 1, in that log weight."""
+        columns = []
+        for j, kind in enumerate(self.kinds):
+            if self.common[j]:
+                shift = points[:, j, 0] - drawn_at[j, 0]
+                columns.append(np.column_stack([shift, shift**2 / 2, 0 * shift]))
+            else:
+                drawn = kind.at(*drawn_at[j])
+                change = np.array([kind.at(*point).natural() for point in points[:, j]]) - drawn.natural()
+                columns.append(change @ tabulate(drawn).basis)
+        return np.stack(columns, axis=1)
+
+    def survey(self, sampler: Sampler, at: np.ndarray, ess: float) -> Terrain:
+        def summarise(sample: Sample) -> tuple:
+            moments = mixture.moments(self.statistics(sample, sampler.scale, at), sample.weights)
+            return *moments, sample.ess, sample.log_evidence
+
+        sampler.move(self.priors(at))
+        means, covariances, sizes, evidence = map(np.array, zip(*sampler.sweep(ess, summarise), strict=True))
+        noise = np.einsum("pij,p->ij", covariances, 1 / sizes)
+        scatter = covariances.sum(axis=0) + noise  # a sample's covariance falls short by that much
+        totals = np.column_stack([means.sum(axis=0).reshape(-1, 2), np.full(len(at), len(means))])
+
+        h = 1e-3  # the coefficients are in closed form, so differences do for their derivatives
+        stencil = np.array([(i, j) for i in (-h, 0, h) for j in (-h, 0, h)])
+        c = self.coefficients(at + stencil[:, None], at).reshape(3, 3, len(at), 3)
+        first = np.stack([c[2, 1] - c[0, 1], c[1, 2] - c[1, 0]], axis=1) / (2 * h)
+        cross = (c[2, 2] - c[2, 0] - c[0, 2] + c[0, 0]) / 4
+        second = np.array([[c[2, 1] + c[0, 1], cross], [cross, c[1, 2] + c[1, 0]]]) / h**2  # c[1, 1] is 0
+
+        def block_diagonal(blocks: np.ndarray) -> np.ndarray:
+            return np.einsum("pij,pq->piqj", blocks, np.eye(len(at))).reshape(at.size, at.size)
+
+        jacobian = block_diagonal(first[..., :2])
+        return Terrain(
+            height=evidence.sum(),
+            height_noise=(1 / sizes).sum() / 2,  # about half of the draws count
+            slope=np.einsum("pik,pk->pi", first, totals).ravel(),
+            slope_noise=jacobian @ noise @ jacobian.T,
+            information=-block_diagonal(np.einsum("ijpk,pk->pij", second, totals))
+            - jacobian @ scatter @ jacobian.T,
+            shares=np.einsum("pj,ij->pi", means - means.mean(axis=0), jacobian),
+        )
