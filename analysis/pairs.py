@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.readers import tidy
-from conditions.columns import CHOICE_COLUMNS
+from conditions.columns import CHOICE_COLUMNS, REQUIRED
 from conditions.errors import UserError
 
 KEYS_BACK = 5
+ALWAYS_READ = (*REQUIRED, "session", "group", "stretch", "interrupted", "load", "lag")
 
 
 def has(trials: pd.DataFrame, column: str) -> bool:
@@ -19,8 +20,8 @@ def has(trials: pd.DataFrame, column: str) -> bool:
 class History:
     """The trials in order. A trial remembers only those of its own stretch of its own session."""
 
-    def __init__(self, trials: pd.DataFrame) -> None:
-        self.trials = tidy(trials)
+    def __init__(self, trials: pd.DataFrame, *also_read: str) -> None:
+        self.trials = tidy(trials[[name for name in (*ALWAYS_READ, *also_read) if name in trials]])
         new_session = self.changes("participant") | self.changes("session")
         self.session = np.cumsum(new_session) - 1
         self.stretch = np.cumsum(new_session | self.changes("stretch"))
@@ -88,7 +89,7 @@ def stay_pairs(trials: pd.DataFrame) -> pd.DataFrame:
     `stay` is whether the first choice repeats. `trial` and `lag` are the later trial's; `reward`,
     `transition`, `picture`, `condition` and its block's `position` are the earlier one's.
     """
-    history = History(trials)
+    history = History(trials, "transition", "picture", "condition")
     later = np.flatnonzero(history.complete & (history.before(history.complete) == 1))
     earlier = later - 1
     choice = history.numbers("choice1")
@@ -130,7 +131,7 @@ def response_times(trials: pd.DataFrame) -> pd.DataFrame:
 
     `same_key1` to `same_key5` say whether this key was also pressed that many trials ago.
     """
-    history = History(trials)
+    history = History(trials, "rt1", "key1", "stroop_correct")
     rt = history.numbers("rt1")
     rows = np.flatnonzero(~np.isnan(rt) & (history.numbers("interrupted") != 1))
     codes = history.codes("key1")

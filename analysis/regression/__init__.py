@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 from threadpoolctl import ThreadpoolController
 
 from analysis.regression.designs import DESIGNS, Design, NotEstimableError, stay
-from analysis.regression.mixed import MixedFit, fit_linear, fit_logistic
+from analysis.regression.inference import coefficient_tests, contrast_tests
+from analysis.regression.mixed import fit_linear, fit_logistic
 from conditions.errors import UserError, suggest
 
 FEW_PARTICIPANTS = 20
 MAX_COVARIATES = 30
-SEPARATED = 15  # log odds this far from 0, a chance of 3 in ten million, are on their way to infinity
+SEPARATED = 10  # log odds this far from 0, a chance of 1 in 22,000, are on their way to infinity
 THREAD_POOLS = ThreadpoolController()
 
 
@@ -23,7 +23,7 @@ class Regression:
     name: str
     formula: str
     coefficients: pd.DataFrame  # term, estimate, se, z, p
-    contrasts: pd.DataFrame  # contrast, estimate, se, z, p
+    contrasts: pd.DataFrame  # contrast, estimate, se, t, df, p; and lme4's wald_se, wald_p
     random_effects: pd.DataFrame  # their covariance, by term
     singular: bool
     converged: bool
@@ -72,16 +72,15 @@ def fit_design(name: str, design: Design) -> Regression:
             raise NotEstimableError(f"{len(people)} participants are too few for its {len(terms)} terms")
         fit = fit_logistic(*grid(design.rows, person, fixed, [terms.index(term) for term in random]))
         if np.abs(fixed @ fit.estimates).max() > SEPARATED:
-            fit = fit._replace(converged=False)
-            notes.append("In some cell nearly everyone always stays or always switches.")
+            raise NotEstimableError("after some kind of trial, people always stay or always switch")
     if len(people) < FEW_PARTICIPANTS:
         notes.append(f"With only {len(people)} participants, the p values of z tests are too small.")
     weights = np.array([[row.get(term, 0) for term in terms] for row in design.contrasts.values()])
     return Regression(
         name=name,
         formula=design.formula,
-        coefficients=wald_tests("term", terms, np.eye(len(terms)), fit),
-        contrasts=wald_tests("contrast", list(design.contrasts), weights.reshape(-1, len(terms)), fit),
+        coefficients=coefficient_tests(terms, fit),
+        contrasts=contrast_tests(list(design.contrasts), weights.reshape(-1, len(terms)), fit),
         random_effects=pd.DataFrame(fit.spread, random, random),
         singular=fit.rank < len(random),
         converged=fit.converged,
@@ -159,11 +158,3 @@ def grid(
     shared = np.empty((len(cells), len(random)))
     shared[cell] = fixed[:, random]
     return laid_out(fixed), shared, laid_out(rows["stays"].to_numpy()), laid_out(rows["pairs"].to_numpy())
-
-
-def wald_tests(label: str, names: list[str], weights: np.ndarray, fit: MixedFit) -> pd.DataFrame:
-    estimate = weights @ fit.estimates
-    se = np.sqrt((weights @ fit.covariance * weights).sum(axis=1))
-    z = estimate / se
-    columns = {"estimate": estimate, "se": se, "z": z, "p": 2 * ndtr(-np.abs(z))}
-    return pd.DataFrame({label: pd.array(names, dtype="str")} | columns)

@@ -94,8 +94,8 @@ def levels_of(values: pd.Series) -> list:
     levels = sorted(values.unique())
     if len(levels) > MAX_LEVELS:
         raise NotEstimableError(
-            f"the column {values.name} has {len(levels)} categories ({levels[0]}, …, {levels[-1]}), and the limit is "
-            f"{MAX_LEVELS}; if it is meant to be a number, mend the entries that are not"
+            f"the column {values.name} has {len(levels)} categories ({levels[0]}, …, {levels[-1]}), and "
+            f"the limit is {MAX_LEVELS}; if it is meant to be a number, mend the entries that are not"
         )
     return levels
 
@@ -194,14 +194,18 @@ def rt(trials: pd.DataFrame) -> Design:
     require(trials, ["load", "lag"], "working-memory load")
     require(trials, ["rt1"], "response times")
     rows = response_times(trials).dropna(subset="lag")
-    if rows["rt"].nunique() < 3:
-        raise NotEstimableError("the response times on trials with a lag do not vary")
+    if not (rows.groupby("participant")["rt"].nunique() > len(LAGS)).any():
+        raise NotEstimableError("nobody's response times vary enough on the trials that have a lag")
     lags = lag_indicators(rows)
     nuisance = [*(f"same_key{back + 1}" for back in range(KEYS_BACK)), "last_reward", "last_stroop"]
     terms = {name: lags[name] for name in LAGS[:2]} | {name: rows[name].to_numpy() for name in nuisance}
     fixed = with_intercept(terms)
     contrasts = differences({"lag0": {"lag0": 1}, "lag1": {"lag1": 1}, "lag2": {}})
-    return Design(rows, f"rt1 ~ {' + '.join(terms)}", fixed, list(fixed), contrasts, nuisance)
+    coding = [
+        "whether the same key had been pressed 1 to 5 trials earlier, and the previous trial's reward and "
+        "Stroop result, were ±1, or 0 where there was none"
+    ]
+    return Design(rows, f"rt1 ~ {' + '.join(terms)}", fixed, list(fixed), contrasts, nuisance, coding)
 
 
 def group(trials: pd.DataFrame) -> Design:

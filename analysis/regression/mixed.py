@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from analysis.regression.laplace import laplace
 
@@ -28,6 +29,8 @@ class MixedFit(NamedTuple):
     rank: int  # of that
     deviance: float
     converged: bool
+    scores: np.ndarray  # [person, term]: the slope of their log likelihood in the estimates
+    information: np.ndarray  # [person, term, term]: its curvature, as in generalised least squares
 
 
 def search(objective: Objective, start: np.ndarray) -> tuple[np.ndarray, float, bool]:
@@ -102,14 +105,32 @@ def fit_logistic(fixed: np.ndarray, random: np.ndarray, stays: np.ndarray, total
     curvatures, axes = np.linalg.eigh(hessian(objective(basis @ directions, triangle), point))
     converged &= bool(curvatures[0] > -CONVERGED_GRADIENT)
     effects = scale @ axes[:terms]
+    estimates = scale @ best[:terms]
+    scores, information = personal_shares(fixed, estimates, random @ basis @ factor, stays, total)
     return MixedFit(
-        estimates=scale @ best[:terms],
+        estimates=estimates,
         covariance=effects / np.maximum(np.abs(curvatures), 1e-12) @ effects.T,
         spread=basis @ factor @ factor.T @ basis.T,
         rank=len(sds),
         deviance=2 * value,
         converged=converged,
+        scores=scores,
+        information=information,
     )
+
+
+def personal_shares(
+    fixed: np.ndarray, estimates: np.ndarray, loadings: np.ndarray, stays: np.ndarray, total: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    offset, modes = fixed @ estimates, np.zeros((loadings.shape[1], total.shape[1]))
+    by_offset = laplace(offset, loadings, stays, total, modes)[1]
+    chance = expit(offset + loadings @ modes)
+    weight = (total * chance * (1 - chance)).T[:, :, None]
+    own = fixed.transpose(1, 0, 2)
+    projected = loadings.T @ (weight * own)
+    precision = np.eye(len(modes)) + loadings.T @ (weight * loadings)
+    information = own.mT @ (weight * own) - projected.mT @ np.linalg.solve(precision, projected)
+    return -np.einsum("cit,ci->it", fixed, by_offset), information
 
 
 def hessian(objective: Objective, point: np.ndarray) -> np.ndarray:
@@ -136,7 +157,7 @@ def fit_linear(design: np.ndarray, outcome: np.ndarray, person: np.ndarray) -> M
     )
     unit = 1 / np.sqrt(people)
 
-    def profile(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, float]:
+    def profile(point: np.ndarray) -> tuple[float, np.ndarray, tuple]:
         """With F in residual SDs, the estimates and the residual variance have closed forms."""
         factor = basis @ point.reshape(terms, terms) * unit
         projected = factor.T @ own
@@ -150,10 +171,11 @@ def fit_linear(design: np.ndarray, outcome: np.ndarray, person: np.ndarray) -> M
         value = (determinants + (rows - terms) * (1 + np.log(2 * np.pi * variance))) / 2
         scores = reduced[:, :terms, terms] - information @ shift
         by_spread = (information - information @ unscaled @ information).sum(0) - scores.T @ scores / variance
-        return value, (basis.T @ by_spread @ factor * unit).ravel(), shift, unscaled, variance
+        gradient = (basis.T @ by_spread @ factor * unit).ravel()
+        return value, gradient, (shift, unscaled, variance, scores, information)
 
     best, value, converged = search(lambda point: profile(point)[:2], start.ravel() / unit)
-    shift, unscaled, variance = profile(best)[2:]
+    shift, unscaled, variance, scores, information = profile(best)[2]
     factor = best.reshape(terms, terms) * unit
     return MixedFit(
         estimates=rough + shift,
@@ -162,4 +184,6 @@ def fit_linear(design: np.ndarray, outcome: np.ndarray, person: np.ndarray) -> M
         rank=len(principal_axes(factor)[1]),
         deviance=2 * value,
         converged=converged,
+        scores=scores / variance,
+        information=information / variance,
     )
