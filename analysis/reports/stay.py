@@ -51,7 +51,7 @@ def stay_figure(table: pd.DataFrame, by: str = "") -> Figure:
     panels = list(table.groupby(by)) if by else [("", table)]
     columns = min(len(panels), PANELS_IN_A_ROW)
     rows = -(-len(panels) // columns)
-    figure = new_figure(min(9, 1 + 2.7 * columns), 0.3 + 2.8 * rows)
+    figure = new_figure(min(9, 1 + 2.7 * columns), 0.3 + 3 * rows)
     for index, (level, part) in enumerate(panels):
         axes = figure.add_subplot(rows, columns, index + 1)
         if "transition" in table:
@@ -61,7 +61,8 @@ def stay_figure(table: pd.DataFrame, by: str = "") -> Figure:
                 draw_bar(axes, place, part.loc[part["reward"] == reward, "stay"], BLUE)
             label_stay(axes)
         name = f"lag {level}" if by == "lag" else level
-        axes.set_title(f"{name} (n = {part['participant'].nunique():,})".strip(), pad=8)
+        size = f"n = {part['participant'].nunique():,}"
+        axes.set_title(f"{name}\n{size}".strip(), pad=8)
         if index % columns:
             axes.set(ylabel="", yticklabels=[])
     if "transition" in table:

@@ -1,0 +1,224 @@
+"""A methods section, written from the protocol and from the analyses that ran."""
+
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+
+from analysis.exclusions import describe_rule
+from analysis.reports.symptoms import symptom_methods
+from analysis.study import StudyResults
+from conditions.protocol import Protocol
+from conditions.schedule import stretches
+
+MODELLED = {
+    "stay": "Repeating the previous first-stage choice",
+    "lag": "Repeating the first-stage choice, by the later trial's lag",
+    "second-stage": "Repeating the choice made on the last visit to a second state",
+    "rt": "First-stage response time",
+    "group": "Repeating the first-stage choice, by group",
+    "images": "Repeating the first-stage choice, by picture block",
+}
+
+
+def methods(results: StudyResults) -> dict[str, str]:
+    """Paragraphs by their titles."""
+    paragraphs = {
+        "Task": task(results.selection.dataset.protocol),
+        "Participants": participants(results),
+        "Analysis": analyses(results),
+    }
+    return {title: " ".join(sentences) for title, sentences in paragraphs.items()}
+
+
+def series(items: Iterable[object]) -> str:
+    *most, last = map(str, items)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
+def task(protocol: Protocol | None) -> Iterator[str]:
+    if protocol is None:
+        yield "The data came without a protocol, so the task is not described here."
+        return
+    yield from revaluation(protocol) if protocol.revaluation else two_step(protocol)
+    if protocol.groups:
+        yield f"The groups were {series(protocol.groups)}."
+    for addition in (stroop, tones, pictures):
+        yield from addition(protocol)
+
+
+def two_step(protocol: Protocol) -> Iterator[str]:
+    timing, walks = protocol.timing, protocol.walks
+    practice = f", after {protocol.practice_trials} practice trials" if protocol.practice_trials else ""
+    blocks = stretches(protocol)[-1]
+    rests = f", in {blocks} blocks with rests between" if blocks > 1 else ""
+    yield f"A session had {protocol.trials:,} trials of the two-step task{rests}{practice}."
+    yield (
+        "Each of two first-stage pictures led to its own second state with probability "
+        f"{protocol.common_probability:g}, and otherwise to the other."
+    )
+    yield "The four second-stage pictures paid with probabilities that " + (
+        "followed the same predetermined course for everyone."
+        if walks.values
+        else f"drifted independently, in Gaussian steps of SD {walks.sd:g} that reflected at "
+        f"{walks.low:g} and {walks.high:g}."
+    )
+    ending = "on the response" if timing.end_on_response else "only when that time was over"
+    yield (
+        f"There were {timing.response_window:g} s to respond at each stage, which ended {ending}; the "
+        f"outcome showed for {timing.outcome:g} s, and {timing.between_trials:g} s passed between trials."
+    )
+    yield f"The pictures' sides were {'fixed' if protocol.sides == 'fixed' else 'drawn anew on each trial'}."
+
+
+def revaluation(protocol: Protocol) -> Iterator[str]:
+    if task := protocol.revaluation:
+        yield (
+            f"Each block of the one-step revaluation task had {task.actions} instructed actions, half of "
+            f"each of two. An action led to its common state on {percent(task.common)} of its trials, to the "
+            f"other action's on {percent(task.rare)}, and otherwise to a third state."
+        )
+        yield (
+            "Two queries followed, each asking which action to take if one state were worth money; a block "
+            "was correct when both answers were."
+        )
+        if task.practice:
+            yield f"A practice block with {percent(task.practice_common)} common transitions came first."
+
+
+def stroop(protocol: Protocol) -> Iterator[str]:
+    if load := protocol.stroop:
+        yield (
+            f"{percent(load.share)} of the trials, cued for {load.cue:g} s, carried numerical Stroop load: "
+            f"two digits flanked the first stage for {1000 * load.digits:g} ms and were masked for "
+            f"{1000 * load.mask:g} ms, and after the outcome there was {load.probe:g} s to say which had "
+            "been the larger in value or in size."
+        )
+        yield (
+            "A trial had lag 0, 1 or 2 when the only load among it and the two before it was on that trial, "
+            "the previous one, or the one before that."
+        )
+
+
+def tones(protocol: Protocol) -> Iterator[str]:
+    if not (sound := protocol.tones):
+        return
+    who = f"Participants in group {series(sound.groups)}" if sound.groups else "Participants"
+    yield (
+        f"{who} counted high tones ({sound.high_hz:,g} Hz) among low ones ({sound.low_hz:,g} Hz), each "
+        f"{1000 * sound.duration:g} ms long, and typed their count every {sound.block} trials, when the "
+        f"share of high tones was drawn anew, uniformly between {sound.high_share_min:g} and "
+        f"{sound.high_share_max:g}."
+    )
+    first, last = (1000 * sound.slot * (slot - 1) for slot in (sound.first_slot, sound.last_slot))
+    if sound.slots_of == "stage":
+        where = f"within each stage ({first:,g} to {last:,g} ms after the stage appeared)"
+    else:
+        where = f"on through the trial's two response windows ({first:,g} to {last:,g} ms into them)"
+    yield (
+        f"Each {sound.number_per} had {sound.fewest} to {sound.most} tones, uniformly, in slots "
+        f"{sound.first_slot} to {sound.last_slot} of {1000 * sound.slot:g} ms, counted {where}."
+    )
+
+
+def pictures(protocol: Protocol) -> Iterator[str]:
+    if shown := protocol.pictures:
+        source = {"oasis": "An OASIS picture", "stand-ins": "A placeholder picture", "folders": "A picture"}
+        yield f"{source[shown.source]} showed for {shown.duration:g} s between a choice and the next state."
+        yield (
+            f"The blocks, in counterbalanced order, were {series(shown.conditions)}; a name says which "
+            "transition showed which kind of picture, and every other transition showed a neutral one."
+        )
+
+
+def participants(results: StudyResults) -> Iterator[str]:
+    selection = results.selection
+    people, table = selection.participants, selection.exclusions
+    sizes = people["group"].value_counts().sort_index() if "group" in people else {}
+    groups = f" ({series(f'{size:,} {name}' for name, size in sizes.items())})" if len(sizes) > 1 else ""
+    yield f"Of {len(selection.dataset.participants):,} participants, {len(people):,}{groups} were analysed."
+    counts = table.groupby("rule")["excluded"].sum()
+    computed = table.groupby("rule")["value"].count()
+    applied = {rule: limit for rule, limit in selection.rules.items() if computed.get(rule, 0)}
+    if applied:
+        criteria = (f"{describe_rule(rule, limit)} ({counts[rule]:,})" for rule, limit in applied.items())
+        yield f"The exclusion criteria, with the number who met each, were: {'; '.join(criteria)}."
+    else:
+        yield "No performance criterion was applied."
+    reasons = {
+        "unfinished": "an unfinished session",
+        "by_hand": "reasons given by the experimenter",
+        "where": f"not meeting {selection.where}",
+    }
+    if others := [f"{counts[rule]:,} for {reason}" for rule, reason in reasons.items() if rule in counts]:
+        yield f"We left out {series(others)}."
+
+
+def analyses(results: StudyResults) -> Iterator[str]:
+    yield f"The data were analysed with twostep {version('twostep')} (seed {results.seed})."
+    yield from regressions(results)
+    if results.trade_off:
+        yield "Stroop accuracy was correlated (Pearson) with the share of completed load trials that paid."
+    yield from models(results)
+    if results.symptoms:
+        yield from symptom_methods(results.symptoms)
+
+
+def models(results: StudyResults) -> Iterator[str]:
+    if not results.comparison:
+        return
+    fits = results.comparison.fits
+    best = fits[results.comparison.best]
+    distributions = (
+        "group distributions that maximised the marginal likelihood"
+        if best.prior_source == "fitted to these participants"
+        else f"the group distributions held fixed ({best.prior_source})"
+    )
+    subject = f"models {series(fits)} were" if len(fits) > 1 else f"model {series(fits)} was"
+    yield (
+        f"The reinforcement-learning {subject} fitted to both stages' choices, with {distributions}; each "
+        "participant's parameters were integrated out by importance sampling, and are reported as posterior "
+        "means."
+    )
+    for parameter, column in (best.split or {}).items():
+        yield f"The parameter {parameter} had a value for each level of {column}."
+    if best.group_priors:
+        yield f"To compare {series(best.group_priors)}, each was also given group distributions of its own."
+    if len(fits) > 1:
+        yield f"The models were compared by integrated BIC, which was lowest for {best.model.name}."
+    if failed := [name for name, fit in fits.items() if not fit.converged]:
+        yield f"The fit of {series(failed)} did not converge."
+
+
+def regressions(results: StudyResults) -> Iterator[str]:
+    if not results.regressions:
+        return
+    yield (
+        "Choices were analysed by mixed-effects logistic regression (maximum likelihood, Laplace "
+        "approximation) over pairs of complete trials that no known break separated. Reward and transition "
+        "were the earlier trial's, coded +1 for rewarded and for common, and otherwise −1."
+    )
+    if "rt" in results.regressions:
+        yield "Response times, in seconds, were analysed by a linear mixed model (REML)."
+    for name, fit in results.regressions.items():
+        random = list(fit.random_effects)
+        varying = "every coefficient" if len(random) == len(fit.coefficients) else series(random)
+        details = [f"n = {fit.participants:,}", f"{varying} varied between participants", *fit.coding]
+        if fit.dropped:
+            details.append(f"{series(fit.dropped)} could not be estimated")
+        if not fit.converged:
+            details.append("the fit did not converge")
+        elif fit.singular:
+            details.append("the fit was singular")
+        yield f"{MODELLED[name]} was modelled as {fit.formula} ({'; '.join(details)})."
+    yield "Random effects had a full covariance matrix. Coefficients were tested by Wald z tests."
+    if any(len(fit.contrasts) for fit in results.regressions.values()):
+        yield (
+            "Planned contrasts were tested by t tests, with standard errors from a one-step jackknife over "
+            "participants and Satterthwaite degrees of freedom."
+        )
+    yield "Tests were two-sided, and not corrected for multiple comparisons."
+    if results.everyone:
+        yield "The regressions were repeated with every participant included."

@@ -1,0 +1,152 @@
+"""Everything that a study's data allows, with the reason for each analysis that it does not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+from analysis.exclusions import apply_exclusions
+from analysis.pairs import has, response_times, second_stage_pairs, stay_pairs, stay_shares
+from analysis.regression import Regression, covariate_table, regress
+from analysis.regression.designs import DESIGNS, NotEstimableError, require
+from analysis.selection import DEFAULT_MODEL, Selection
+from analysis.symptoms import SymptomResults, analyse_symptoms
+from conditions.errors import UserError
+
+if TYPE_CHECKING:
+    from analysis.fitting import Comparison
+
+CELL = ("reward", "transition")
+
+
+class TradeOff(NamedTuple):
+    participants: pd.DataFrame  # participant, stroop_accuracy, rewarded
+    r: float
+    low: float  # of the 95% interval
+    high: float
+    p: float
+
+
+@dataclass
+class StudyResults:
+    selection: Selection
+    seed: int
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each participant's means
+    regressions: dict[str, Regression] = field(default_factory=dict)
+    everyone: dict[str, Regression] = field(default_factory=dict)  # the same with nobody left out
+    trade_off: TradeOff | None = None
+    comparison: "Comparison | None" = None
+    symptoms: SymptomResults | None = None
+    left_out: dict[str, str] = field(default_factory=dict)  # analysis: why
+
+
+def analyse(
+    selection: Selection,
+    covariates: Sequence[str] = (),
+    models: Sequence[str] | None = None,
+    seed: int = 0,
+    **fit_options: Any,
+) -> StudyResults:
+    """`models` is by default the protocol's model, else istl; ["none"] skips the fit.
+
+    `fit_options` (priors, by, split) go to `compare`.
+    """
+    results = StudyResults(selection, seed)
+    dataset, trials, left_out = selection.dataset, selection.trials, results.left_out
+    if covariates:
+        covariate_table(dataset.participants, covariates)  # refuse a misspelt name before any long work
+
+    if trials.empty:
+        reason = "The data has no two-step trials." if dataset.trials.empty else "Everyone was excluded."
+        left_out["stay probabilities, regressions and models"] = reason
+    else:
+        results.tables = participant_means(trials)
+        results.regressions = regress_all(trials, selection.participants, covariates, left_out)
+        try:
+            results.trade_off = stroop_trade_off(trials)
+        except NotEstimableError as error:
+            left_out["Stroop trade-off"] = error.reason
+        results.comparison = fit_models(selection, models, seed, fit_options, left_out)
+        if results.comparison and "group" in results.regressions and not fit_options.get("by"):
+            left_out["model parameters by group"] = "It was not asked for. Add --by group."
+    if len(trials) < len(dataset.trials):
+        results.everyone = regress_all(dataset.trials, dataset.participants, covariates, {})
+
+    best = results.comparison.fits[results.comparison.best] if results.comparison else None
+    results.symptoms = analyse_symptoms(selection, best, covariates, seed)
+    left_out |= results.symptoms.left_out
+    return results
+
+
+def participant_means(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """`stay` is split by all that the design varies; `overall` by nothing; the others by their name."""
+    pairs = stay_pairs(trials)
+    splits = [name for name in ("lag", "group", "condition", "picture") if name in pairs]
+    splits = [name for name in splits if pairs[name].nunique() > 1]
+    design = [name for name in splits if name != "picture" or "condition" not in splits]
+    tables = {"stay": stay_shares(pairs, [*design, *CELL]), "overall": stay_shares(pairs, CELL)}
+    tables |= {name: stay_shares(pairs, [name, *CELL]) for name in splits}
+    if "lag" in splits:
+        tables["second-stage"] = stay_shares(second_stage_pairs(trials), ["lag", "reward"])
+        if has(trials, "rt1"):
+            times = response_times(trials).groupby(["participant", "lag"])["rt"]
+            tables["rt"] = times.agg(rt="mean", trials="size").reset_index()
+    return tables
+
+
+def regress_all(
+    trials: pd.DataFrame, participants: pd.DataFrame, covariates: Sequence[str], left_out: dict[str, str]
+) -> dict[str, Regression]:
+    found = {}
+    if covariates:
+        try:
+            found["stay"] = regress(trials, "stay", participants, covariates)
+        except NotEstimableError as error:
+            left_out["covariates in the stay regression"] = error.reason
+    for name in DESIGNS:
+        try:
+            found[name] = found.get(name) or regress(trials, name)
+        except NotEstimableError as error:
+            left_out[f"{name} regression"] = error.reason
+    return found
+
+
+def stroop_trade_off(trials: pd.DataFrame) -> TradeOff:
+    """Across participants, Stroop accuracy against the share of completed load trials that paid."""
+    require(trials, ["load"], "working-memory load")
+    require(trials, ["stroop_correct"], "Stroop answers")
+    from scipy.stats import pearsonr
+
+    accuracy = apply_exclusions(trials, {"stroop_accuracy": 0}).set_index("participant")["value"]
+    rewarded = trials[trials["load"].isin([1])].groupby("participant")["reward"].mean().astype(float)
+    people = pd.DataFrame({"stroop_accuracy": accuracy, "rewarded": rewarded}).dropna()
+    if len(people) < 4 or (people.nunique() < 2).any():
+        raise NotEstimableError("it needs four or more participants, who differ in accuracy and in rewards")
+    test = pearsonr(people["stroop_accuracy"], people["rewarded"])
+    low, high = test.confidence_interval()
+    return TradeOff(people.reset_index(), test.statistic, low, high, test.pvalue)
+
+
+def fit_models(
+    selection: Selection,
+    models: Sequence[str] | None,
+    seed: int,
+    options: dict[str, Any],
+    left_out: dict[str, str],
+) -> "Comparison | None":
+    names = [models] if isinstance(models, str) else list(models or ())
+    if names == ["none"]:
+        left_out["model fit"] = "It was switched off."
+        return None
+    from analysis.fitting import compare
+
+    protocol = selection.dataset.protocol
+    usual = protocol.analysis.model if protocol else DEFAULT_MODEL
+    try:
+        return compare(selection.trials, names or [usual], seed=seed, **options)
+    except UserError as error:
+        if names or any(options.values()):  # what was asked for by name is never skipped
+            raise
+        left_out["model fit"] = str(error)
+        return None
