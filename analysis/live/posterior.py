@@ -1,0 +1,68 @@
+"""The posterior over one participant's parameters, and the evidence for rival models, trial by trial.
+
+Each update weighs fresh draws against all the trials so far, as the offline fit does. Only the proposal is
+carried over, so nothing degenerates as a particle filter's draws do, and skipped updates do no harm.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.fitting.posterior import summarise
+from analysis.fitting.sampler import Sample, Sampler
+from analysis.live.updates import Estimate, Estimates
+from analysis.models import Model, get_model
+from analysis.models.priors import BUILT_IN, PriorSource, load_priors
+from analysis.models.sequences import encode
+from conditions.columns import REQUIRED
+
+ESS, RIVAL_ESS = 2000, 400  # effective draws aimed at; 400 put a log evidence within about 0.05
+WORK = 1500  # the trials that each of those may be scored on; past that, fewer draws keep the time down
+
+
+class Track:
+    """One model under one set of priors."""
+
+    def __init__(self, model: Model, priors: PriorSource, ess: float, rng: np.random.Generator) -> None:
+        self.model, self.ess = model, ess
+        nothing = encode(model, pd.DataFrame(columns=list(REQUIRED))).everyone
+        self.sampler = Sampler([nothing], load_priors(model, priors), rng, threads=1)
+
+    def sample(self, trials: pd.DataFrame) -> Sample:
+        self.sampler.people[0] = encode(self.model, trials).everyone
+        affordable = max(self.sampler.efficiency[0], 0.1) * WORK / max(len(trials), 1)
+        return self.sampler.sweep(self.ess * min(1, affordable), lambda sample: sample)[0]
+
+
+class LivePosterior:
+    def __init__(
+        self, model: str, rivals: Sequence[str] = (), priors: PriorSource = BUILT_IN, seed: int = 0
+    ) -> None:
+        rng = np.random.default_rng(seed)
+        self.own = Track(get_model(model), priors, ESS, rng)
+        # Priors from the lab's own people would favour their model, so the comparison uses none of them.
+        self.compared = {
+            name: self.own
+            if name == model and priors == BUILT_IN
+            else Track(get_model(name), BUILT_IN, RIVAL_ESS, rng)
+            for name in dict.fromkeys([model, *rivals])
+        }
+
+    def update(self, trials: pd.DataFrame) -> Estimates:
+        """`trials` are all of one session's so far."""
+        trials = trials.filter([*REQUIRED, "load", "common_probability"])  # checking the rest takes time
+        own = self.own.sample(trials)
+        person = summarise(own)
+        return Estimates(
+            trials=len(trials),
+            ess=person.ess,
+            parameters={
+                name: Estimate(**{key: getattr(person, key)[place] for key in Estimate.model_fields})
+                for place, name in enumerate(self.own.model.parameters)
+            },
+            log_evidence={
+                name: (own if track is self.own else track.sample(trials)).log_evidence
+                for name, track in self.compared.items()
+            },
+        )

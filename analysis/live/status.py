@@ -1,0 +1,91 @@
+"""Where one session stands, from its journal and the live process's updates."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from analysis.journals import event_table, read_session
+from analysis.live.alarms import early_warnings
+from analysis.live.updates import Estimates, Update
+from analysis.pairs import stay_table
+from conditions.journal import Journal
+from conditions.records import Begin, End, Pause, Sitting, Start, Trial
+from conditions.schema import Analysis
+
+LONGEST_WAIT = 300  # seconds of silence on a screen that waits for the participant, before it is a worry
+
+
+@dataclass
+class Status:
+    start: Start
+    sitting: Sitting  # the latest
+    settings: Analysis
+    doing: str  # in words
+    state: str  # "running", "finished" or "stopped"
+    patience: float  # the seconds of silence that are ordinary just now
+    done: int
+    total: int
+    minutes_left: float  # NaN until there is a pace
+    timing: dict[str, float]
+    estimates: list[Estimates]  # in order of trial
+    failure: str
+    warnings: pd.DataFrame = field(default_factory=pd.DataFrame)  # these two only with two-step trials
+    stay: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+
+def activity(journal: Journal, closed: bool) -> tuple[str, str, float]:
+    """The state, the same in words, and the patience."""
+    last = journal.records[-1]
+    for end in journal.all(End):
+        return "finished", f"Finished. Bonus to pay: {end.bonus:.2f}.", np.inf
+    if isinstance(last, Pause) and last.reason != "paused":
+        return "stopped", f"Stopped: {last.reason}. The same run command resumes it.", np.inf
+    if closed:
+        return "stopped", "Stopped: the program ended unexpectedly. The same run command resumes it.", np.inf
+    if isinstance(last, Pause):
+        return "running", "Paused.", LONGEST_WAIT
+    if isinstance(last, Begin):
+        patience = 10 + 2 * sum(journal.start.protocol.screen_durations().values())
+        return "running", f"In {'practice ' * last.practice}trial {last.trial}.", patience
+    return "running", "Between trials: instructions, a question or a rest.", LONGEST_WAIT
+
+
+def session_status(journal: Journal, updates: list[Update]) -> Status:
+    start, updates = journal.start, sorted(updates, key=lambda update: update.records)
+    settings = updates[-1].settings if updates else start.protocol.analysis
+    closed = any(update.closed and update.records == len(journal.records) for update in updates)
+    state, doing, patience = activity(journal, closed)
+    played = [trial for trial in journal.all(Trial) if not trial.practice]
+    done, total = played[-1].trial if played else 0, sum(len(x["trials"]) for x in journal.plan.blocks)
+
+    events = event_table(journal)
+    pace = events.groupby("trial")["onset"].min().diff().median()  # the median leaves out the rests
+    cells = pd.DataFrame(
+        [trial.columns for trial in played], columns=["late_frames", "rt1", "rt2"], dtype=float
+    )
+    timing = {
+        "late_frames": cells["late_frames"].sum(),
+        "late_trials": (cells["late_frames"] > 0).sum(),
+        "worst_onset_error": (events["onset"] - events["planned_onset"]).abs().max(),
+        "dropouts": (events["event"] == "sound_dropout").sum(),
+        **{name: cells[name].dropna().median() for name in ("rt1", "rt2")},
+    }
+    status = Status(
+        start=start,
+        sitting=journal.all(Sitting)[-1],
+        settings=settings,
+        doing=doing,
+        state=state,
+        patience=patience,
+        done=done,
+        total=total,
+        minutes_left=(total - done) * pace / 60,
+        timing=timing,
+        estimates=[x.estimates for x in updates if x.estimates and x.settings == settings],
+        failure=updates[-1].failure if updates else "",
+    )
+    if len(trials := read_session(journal).trials):
+        status.warnings = early_warnings(trials, start.protocol, settings.rules)
+        status.stay = stay_table(trials)
+    return status

@@ -1,0 +1,120 @@
+"""Watching a study. It only reads there, and trusts no clock but its own: silence is a file not growing."""
+
+import contextlib
+import math
+import tempfile
+import time
+import webbrowser
+from pathlib import Path
+
+import psutil
+
+from analysis.live.follow import Follower, Tails
+from analysis.live.status import Status, session_status
+from analysis.live.updates import parse_update, update_files
+from analysis.output import write_text
+from analysis.reports.live import STATE_FILE, card_body, card_head, page_html, state_script
+from conditions.errors import UserError
+from conditions.journal import FILE_NAME
+from conditions.study import SessionId, Study, is_study
+
+POLL_SECONDS = 0.5
+SCAN_SECONDS = 2  # between searches for new sessions, and between looks at the folded ones
+FOLD_AFTER = 900  # seconds of silence, after which a session shrinks to a line or, if finished, goes
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19)  # Windows has classes; others, niceness
+
+
+def ends_session(file: Path) -> bool:
+    """A glance at the last line, so that a large study's past is never parsed."""
+    with file.open("rb") as opened:
+        opened.seek(max(0, opened.seek(0, 2) - 200))
+        return b'\n{"record":"end"' in opened.read()
+
+
+class Watched:
+    def __init__(self, study: Study, who: SessionId, now: float, is_new: bool) -> None:
+        self.follower, self.updates = Follower(study, who), Tails(parse_update)
+        self.heard, self.ever_heard = now, is_new
+        self.counts: tuple[int, int] | None = None  # of records and of updates
+        self.status: Status | None = None
+        self.body = self.problem = ""
+
+    def poll(self, now: float) -> None:
+        study, who, self.problem = self.follower.study, self.follower.who, ""
+        try:
+            if not (journal := self.follower.poll()):
+                self.problem = "Its journal cannot be found. Is the study's disk connected?" * bool(
+                    self.status
+                )
+                return
+            updates = [x for file in update_files(study, who) for x in self.updates.read(file) if x]
+            counts = len(journal.records), len(updates)
+            if counts != self.counts:
+                self.status = session_status(journal, updates)
+                self.body = card_body(self.status)
+                if self.counts and counts[0] != self.counts[0]:
+                    self.heard, self.ever_heard = now, True
+                self.counts = counts
+        except (OSError, UserError) as error:
+            self.problem = str(error)
+
+    def folded(self, now: float) -> bool:
+        over = bool(self.status and self.status.state != "running")
+        return now - self.heard > FOLD_AFTER or (over and not self.ever_heard)
+
+
+class Watcher:
+    def __init__(self, study: Study) -> None:
+        self.study, self.scanned = study, -math.inf
+        self.files: set[Path] = set()
+        self.sessions: dict[SessionId, Watched] = {}
+
+    def scan(self, now: float) -> None:
+        first, self.scanned = self.scanned == -math.inf, now
+        found: dict[SessionId, list[Path]] = {}
+        for file in set(self.study.sourcedata.glob("*/*.jsonl")) - self.files:
+            if (name := FILE_NAME.fullmatch(file.name)) and name["part"]:
+                found.setdefault(SessionId(name["participant"], name["session"] or ""), []).append(file)
+        for who, files in sorted(found.items()):
+            if who not in self.sessions and not (first and any(map(ends_session, files))):
+                self.sessions[who] = Watched(self.study, who, now, is_new=not first)
+            self.files.update(files)
+
+    def cards(self, now: float) -> list[dict[str, str]]:
+        """Read what is new. `now` is in seconds, on any clock that never jumps."""
+        if scanning := now - self.scanned >= SCAN_SECONDS:
+            with contextlib.suppress(OSError):
+                self.scan(now)
+        cards = []
+        for who, one in list(self.sessions.items()):
+            if scanning or not one.folded(now):
+                one.poll(now)
+            folded = one.folded(now)
+            if folded and one.status and one.status.state == "finished":
+                del self.sessions[who]
+            elif one.status or one.problem:
+                head = card_head(who, one.status, now - one.heard, one.ever_heard, one.problem)
+                cards.append({"id": who.stem, "head": head, "body": "" if folded else one.body})
+        return sorted(cards, key=lambda card: not card["body"])
+
+
+def serve(study: Path, out: Path | None, open_browser: bool) -> None:
+    if not is_study(study):
+        raise UserError(f"{study} is no study: it has no protocol.toml. Name the study's folder.")
+    watcher = Watcher(Study(study))
+    with tempfile.TemporaryDirectory(prefix="twostep-", ignore_cleanup_errors=True) as temporary:
+        folder = (out or Path(temporary)).resolve()
+        page = write_text(folder / "live.html", page_html(study.resolve().name))
+        print(f"The live page is {page.as_uri()}\nPress Ctrl-C to stop watching.", flush=True)
+        if open_browser:
+            webbrowser.open(page.as_uri())
+        # A session may be running on this computer. Only now, or the browser would inherit it.
+        with contextlib.suppress(psutil.Error):
+            psutil.Process().nice(LOW_PRIORITY)
+        with contextlib.suppress(KeyboardInterrupt):
+            while True:
+                script = state_script(watcher.cards(time.monotonic()), is_study(study))
+                # On Windows the browser blocks this while it reads. The next round makes up for it.
+                with contextlib.suppress(OSError, UserError):
+                    write_text(folder / STATE_FILE, script)
+                time.sleep(POLL_SECONDS)

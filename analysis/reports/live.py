@@ -1,0 +1,105 @@
+"""The experimenter's live page. Its figures are small inline SVG, which redraws without flicker or delay."""
+
+import json
+import math
+import secrets
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from analysis.exclusions import RULES, describe_rule, describe_value
+from analysis.live.alarms import RECENT_TRIALS
+from analysis.live.status import Status
+from analysis.reports.page import TEMPLATES
+from analysis.reports.stay import TRANSITION_COLOURS
+from conditions.study import SessionId
+
+STATE_FILE = "live.js"
+MOST_POINTS = 150  # in one curve
+WORTH_SAYING = 20  # seconds of silence
+BEHIND = 5  # trials by which the model may lag without remark
+
+
+def page_html(study_name: str) -> str:
+    return TEMPLATES.get_template("live.html").render(study=study_name, state_file=STATE_FILE)
+
+
+def state_script(cards: list[dict[str, str]], reachable: bool) -> str:
+    """A script, since a page opened from a file may load those, but may fetch nothing."""
+    return f"show({json.dumps({'beat': secrets.token_hex(4), 'reachable': reachable, 'cards': cards})});\n"
+
+
+def render(part: str, **values: Any) -> str:
+    return TEMPLATES.get_template(f"live_{part}.html").render(values)
+
+
+def card_head(who: SessionId, status: Status | None, silence: float, ever_heard: bool, problem: str) -> str:
+    quiet = ""
+    if status and status.state == "running" and (silence >= WORTH_SAYING or not ever_heard):
+        span = f"{silence // 60:.0f} min" if silence >= 60 else f"{silence // 10 * 10:.0f} s"
+        quiet = f"Nothing heard for {span}." if ever_heard else "Nothing heard since watching began."
+    worry = bool(status and silence > status.patience)
+    return render("head", who=str(who), status=status, quiet=quiet, worry=worry, problem=problem)
+
+
+def parameter_panels(status: Status) -> list[dict[str, Any]]:
+    """Each parameter's mean and interval against the trial, in a box of 100 by 100."""
+    history = status.estimates[:: -math.ceil(len(status.estimates) / MOST_POINTS)][::-1]
+    x = [100 * estimates.trials / status.total for estimates in history]
+
+    def points(across: list[float], down: np.ndarray) -> str:
+        return " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(across, down, strict=True))
+
+    panels = []
+    for name, latest in history[-1].parameters.items():
+        values = np.array([[y.low, y.mean, y.high] for y in (step.parameters[name] for step in history)])
+        bottom, top = min(0, values.min()), values.max()
+        low, mean, high = (100 * (top - values) / (top - bottom or 1)).T
+        curves = {"band": points(x + x[::-1], np.r_[low, high[::-1]]), "line": points(x, mean)}
+        panels.append({"name": name, "latest": latest, "bottom": bottom, "top": top, **curves})
+    return panels
+
+
+def alarm_text(row: Any) -> str:
+    found = f"{RULES[row.rule].label}: {describe_value(row.rule, round(row.value, 2))}"
+    if row.recent:
+        return f"{found} in the last {RECENT_TRIALS} trials."
+    limit = f"{RULES[row.rule].fails} {describe_value(row.rule, row.threshold)}"
+    if not row.in_force:
+        return f"{found}. That is unusual, though this study has no rule for it."
+    return f"{found}. The participant is excluded if it ends {limit}."
+
+
+def card_body(status: Status) -> str:
+    rows = list(status.warnings.itertuples())
+    rules = [
+        {
+            "limit": describe_rule(row.rule, row.threshold),
+            "value": describe_value(row.rule, round(row.value, 3)),
+            "chance": "" if np.isnan(row.chance) else f"{row.chance:.0%}",
+            "row": row,
+        }
+        for row in rows
+        if not row.recent
+    ]
+    model: dict[str, Any] = {}
+    if status.estimates:
+        latest = status.estimates[-1]
+        chances = softmax(list(latest.log_evidence.values()))
+        model = {
+            "latest": latest,
+            "behind": status.done - latest.trials > BEHIND,
+            "panels": parameter_panels(status),
+            "chances": dict(zip(latest.log_evidence, chances, strict=True)),
+        }
+    return render(
+        "body",
+        status=status,
+        alarms=[alarm_text(row) for row in rows if row.warn],
+        rules=rules,
+        model=model,
+        stay={(row.reward, row.transition): row for row in status.stay.itertuples()},
+        colours=TRANSITION_COLOURS,
+        known=math.isfinite,
+    )

@@ -1,0 +1,224 @@
+"""The live model: python benchmarks/live.py [--only PART] [--gillan FOLDER] [--golden FOLDER]
+
+updates    A simulated session's journal is written again a trial at a time, and each whole update is timed:
+           reading the new lines, the trial table, the model and its three rivals, and writing the result.
+           "page" is the watcher's work for the same trial. One core; wall time, with CPU time beside it.
+agreement  The live posterior, updated after every trial, beside `fit` under the same priors, and with
+           --golden beside brute force. Errors of means are in posterior SDs.
+warnings   The share of participants who are warned of at any trial, among those whom no rule excludes at
+           the end; then how soon bad participants are. With --gillan, real people too.
+frames     Short sessions in the real PsychoPy window, under Xvfb where there is one, in the order ABCCBA.
+"""
+
+import argparse
+import contextlib
+import gc
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.exclusions import apply_exclusions
+from analysis.fitting import fit
+from analysis.live.__main__ import Modeller
+from analysis.live.alarms import early_warnings
+from analysis.live.posterior import LivePosterior
+from analysis.live.updates import update_files
+from analysis.live.watcher import Watcher
+from analysis.readers import read_trials
+from analysis.simulation import simulate
+from conditions.journal import find_journals
+from conditions.protocol import Protocol, preset
+from conditions.records import Trial
+from conditions.study import SessionId, Study
+from experiment.background import Background
+from experiment.checks import open_rig
+from experiment.new_study import create_study
+from experiment.session import Request, conduct, prepare
+from experiment.virtual_rig import VirtualRig
+
+Rows = Iterator[dict[str, Any]]
+WHO = SessionId("01")
+QUICK = {"trials": 20, "practice_trials": 0, "instructions": False, "agent.rt": 0.15}
+QUICK |= {"timing.response_window": 0.35, "timing.outcome": 0.15, "timing.between_trials": 0.25}
+
+
+@contextlib.contextmanager
+def new_session(protocol: Protocol) -> Iterator[Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        create_study(Path(folder), protocol)
+        agent = protocol.analysis.model
+        yield prepare(Request(Path(folder), WHO.participant, seed=1, agent=agent, say=lambda text: None))
+
+
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return 1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)
+
+
+def updates(options: argparse.Namespace) -> Rows:
+    for name, trials in ("standard", 200), ("stroop", 300), ("standard", 1000):
+        with new_session(preset(name, {"trials": trials})) as ready:
+            conduct(ready, VirtualRig)
+            file = find_journals(ready.study)[WHO].parts[1][0]
+            lines = file.read_bytes().splitlines(keepends=True)
+            modeller, watcher = Modeller(ready.study, WHO, ready.protocol.analysis), Watcher(ready.study)
+            gc.freeze()
+            times, pages = [], []
+            with file.open("wb", buffering=0) as journal:
+                for line in lines:
+                    journal.write(line)
+                    if line.startswith(b'{"record":"trial"') and b'"practice":false' in line:
+                        times.append(timed(modeller.step))
+                        if len(times) % 20 == 0:
+                            pages.append(timed(partial(watcher.cards, len(times)))[1])
+        wall, cpu = np.transpose(times)
+        yield {
+            "protocol": name,
+            "trials": len(times),
+            "median ms": np.median(wall),
+            "99% ms": np.quantile(wall, 0.99),
+            "worst ms": wall.max(),
+            "median CPU ms": np.median(cpu),
+            "99% CPU ms": np.quantile(cpu, 0.99),
+            "page, median CPU ms": np.median(pages),
+        }
+
+
+def agree(label: str, trials: pd.DataFrame, priors: Any, reference: pd.DataFrame) -> dict[str, Any]:
+    means, sds, evidences, sizes = [], [], [], []
+    for _, wanted in reference.iterrows():
+        own = trials[trials["participant"] == wanted["participant"]]
+        live = LivePosterior("istl", priors=priors)
+        live.compared = {"istl": live.own}  # for the evidence under these very priors
+        last = [live.update(own[: done + 1]) for done in range(len(own))][-1]
+        for name, estimate in last.parameters.items():
+            means.append((estimate.mean - wanted[name]) / wanted[f"{name}_sd"])
+            sds.append(estimate.sd / wanted[f"{name}_sd"] - 1)
+        evidences.append(last.log_evidence["istl"] - wanted["log_evidence"])
+        sizes.append(last.ess)
+    return {
+        "people": f"{len(reference)} {label}",
+        "mean, RMS error": np.sqrt(np.mean(np.square(means))),
+        "expected": np.sqrt(np.mean(1 / np.array(sizes) + 1 / np.asarray(reference.get("ess", np.inf)))),
+        "worst": np.abs(means).max(),
+        "SD, RMS relative error": np.sqrt(np.mean(np.square(sds))),
+        "log evidence, worst error": np.abs(evidences).max(),
+        "least ESS": min(sizes),
+    }
+
+
+def agreement(options: argparse.Namespace) -> Rows:
+    for people, length in (8, 200), (3, 1000):
+        trials = simulate(preset("standard", {"trials": length}), "istl", people, seed=2).trials
+        yield agree(
+            f"simulated, {length} trials", trials, "built-in", fit(trials, "istl", "built-in").participants
+        )
+    if options.golden and options.gillan:
+        reference = pd.read_csv(options.golden / "istl_evidence.csv")
+        trials = read_trials(options.gillan / "trials.csv.gz")
+        yield agree("real, 200 trials", trials, options.golden / "istl_priors.json", reference)
+
+
+def first_warnings(label: str, trials: pd.DataFrame, protocol: Protocol, lapse: int | None) -> dict[str, Any]:
+    """With `lapse`, everyone counts and is bad after that trial. Without, only those who are kept count."""
+    rules = protocol.analysis.rules
+    if lapse is None:
+        kept = ~apply_exclusions(trials, rules).groupby("participant")["excluded"].any()
+        trials = trials[trials["participant"].map(kept)]
+    steps = range(1, protocol.trials + 1)
+    found = pd.concat(
+        early_warnings(trials[trials["trial"] <= n], protocol, rules).query("warn").assign(at=n)
+        for n in steps
+    )
+    first = found[found["at"] > (lapse or 0)].sort_values("at").drop_duplicates("participant")
+    people = trials["participant"].nunique()
+    return {
+        "participants": f"{people} {label}",
+        "ever warned, %": 100 * len(first) / people,
+        "median trials to a warning": first["at"].median() - (lapse or 0),
+        "first for": ", ".join(f"{rule} {n}" for rule, n in first["rule"].value_counts().items()),
+    }
+
+
+def warnings(options: argparse.Namespace) -> Rows:
+    def group(name: str, n: int, changes: dict[str, Any] | None = None) -> tuple[pd.DataFrame, Protocol]:
+        protocol = preset(name, changes)
+        return simulate(protocol, protocol.analysis.model, n, seed=3).trials, protocol
+
+    yield first_warnings("ordinary, standard", *group("standard", 1000), None)
+    yield first_warnings("ordinary, stroop", *group("stroop", 500), None)
+    yield first_warnings("ordinary, fixed sides", *group("standard", 500, {"sides": "fixed"}), None)
+    if options.gillan:
+        yield first_warnings("real", read_trials(options.gillan / "trials.csv.gz"), preset("standard"), None)
+    yield first_warnings("who miss 19% of trials", *group("standard", 100, {"agent.miss_rate": 0.1}), 0)
+    yield first_warnings("who guess at Stroop", *group("stroop", 100, {"agent.stroop_error": 0.5}), 0)
+    trials, protocol = group("standard", 100)
+    guesses = np.random.default_rng(0).integers(1, 3, len(trials))
+    yield first_warnings("who ignore reward", trials.assign(choice2=guesses), protocol, 0)
+    one_key = trials["key1"].mask(trials["trial"] > 100, "left")
+    yield first_warnings("on one key after trial 100", trials.assign(key1=one_key), protocol, 100)
+
+
+def late_frames(beside: str) -> dict[str, Any]:
+    with new_session(preset("standard", QUICK)) as ready, contextlib.ExitStack() as stack:
+        study: Study = ready.study
+        if "watch" in beside:
+            command = [sys.executable, "-m", "run_experiment", "watch", str(study.root), "--no-browser"]
+            watcher = stack.enter_context(
+                subprocess.Popen([*command, "--out", study.root / "page"], stdout=-1)
+            )
+            stack.callback(watcher.kill)
+            assert watcher.stdout and watcher.stdout.readline()
+        if "live" in beside:  # it starts while the window opens, as it would during the instructions
+            live = Background("analysis.live", study, WHO, ready.protocol.analysis)
+            stack.callback(live.finish, 5)
+        conduct(ready, partial(open_rig, ready.protocol, ready.font, True))
+        trials = find_journals(study)[WHO].all(Trial)
+        return {
+            "beside the session": beside,
+            "screens": sum(x.planned_onset is not None for trial in trials for x in trial.events),
+            "late frames": sum(int(trial.columns["late_frames"] or 0) for trial in trials),
+            "updates made": sum(file.read_bytes().count(b"\n") for file in update_files(study, WHO)),
+        }
+
+
+def frames(options: argparse.Namespace) -> Rows:
+    with contextlib.ExitStack() as stack:
+        if shutil.which("Xvfb"):
+            command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24"]
+            server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8"))
+            stack.callback(server.terminate)
+            assert server.stdout
+            os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
+        order = ["nothing", "live model", "live model and watch"]
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            yield from pool.map(late_frames, order + order[::-1])
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (updates, agreement, warnings, frames)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--gillan", type=Path, help="a folder with trials.csv.gz")
+    parser.add_argument("--golden", type=Path, help="a folder with istl_evidence.csv and istl_priors.json")
+    options = parser.parse_args()
+    print(__doc__)
+    for name in [options.only] if options.only else parts:
+        print(f"{name}\n{pd.DataFrame(parts[name](options)).round(3).to_string(index=False)}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
