@@ -1,5 +1,9 @@
 """Numerical Stroop load (Otto et al. 2013, Experiment 1): its settings and its schedule."""
 
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, starmap
+
 import numpy as np
 
 from conditions.errors import UserError
@@ -21,37 +25,43 @@ def lags(load: np.ndarray, stretch: np.ndarray) -> np.ndarray:
     return np.where(lag == NO_LAG, np.nan, lag)
 
 
+@cache
+def lag_changes(stretch: tuple[int, ...]) -> list[list[int]]:
+    """[load of five trials, as bits][lag]: how the lag's count changes when the middle trial's load does."""
+    load = np.arange(32)[:, None] >> np.arange(5) & 1
+    flipped, kept = (
+        lags(x, np.array(stretch))[..., None] == (0, 1, 2) for x in (load ^ (0, 0, 1, 0, 0), load)
+    )
+    return (flipped.sum(axis=1) - kept.sum(axis=1)).tolist()
+
+
 def search_load(
-    rng: np.random.Generator, stretch: np.ndarray, loaded: int, per_lag: int
-) -> tuple[list[int], bool]:
-    """Swap trials at random, keeping swaps that are no worse, until each lag occurs `per_lag` times."""
+    rng: np.random.Generator, stretch: np.ndarray, people: int, loaded: int, per_lag: int
+) -> Iterator[tuple[list[int], bool]]:
+    """For each person, swap trials at random, keeping swaps that are no worse, until each lag occurs
+    `per_lag` times. Yields the load, and whether that was reached."""
     trials = len(stretch)
-    load = rng.permutation(np.arange(trials) < loaded).astype(int).tolist()
-    whole = [bool(t >= 2 and stretch[t - 2] == stretch[t]) for t in range(trials)] + [False, False]
-    counts = [0, 0, 0, 0]  # the last gathers NO_LAG
-
-    def tally(ends: range, sign: int) -> None:
-        for t in ends:
-            if whole[t]:
-                counts[LAG_OF_PATTERN[4 * load[t - 2] + 2 * load[t - 1] + load[t]]] += sign
-
-    def swap(pair: list[int]) -> int:
-        for t in pair:
-            tally(range(t, t + 3), -1)
-            load[t] ^= 1
-            tally(range(t, t + 3), 1)
-        return sum(abs(count - per_lag) for count in counts[:3])
-
-    tally(range(trials), 1)
-    error = swap([])
-    for _ in range(SWAPS_PER_TRIAL):
-        for pair in rng.integers(trials, size=(trials, 2)).tolist():
+    padded = np.pad(stretch, 2, constant_values=(stretch[0] - 1, stretch[-1] + 1))
+    around = np.lib.stride_tricks.sliding_window_view(padded, 5)
+    changes = [lag_changes(tuple(five)) for five in np.sign(around - stretch[:, None]).tolist()]
+    for _ in range(people):
+        start = rng.permutation(np.arange(trials) < loaded)
+        load = start.astype(int).tolist()
+        bits = int.from_bytes(np.packbits(start, bitorder="little"), "little") << 2  # trial t is bit t + 2
+        off0, off1, off2 = ((lags(start, stretch)[:, None] == (0, 1, 2)).sum(axis=0) - per_lag).tolist()
+        error = abs(off0) + abs(off1) + abs(off2)
+        rounds = (rng.integers(trials, size=(trials, 2)).T.tolist() for _ in range(SWAPS_PER_TRIAL))
+        for one, other in chain.from_iterable(starmap(zip, rounds)):
             if error == 0:
-                return load, True
-            if load[pair[0]] != load[pair[1]]:
-                tried = swap(pair)
-                error = tried if tried <= error else swap(pair)
-    return load, error == 0
+                break
+            if load[one] != load[other]:
+                a0, a1, a2 = changes[one][bits >> one & 31]
+                half_swapped = bits ^ (4 << one)
+                b0, b1, b2 = changes[other][half_swapped >> other & 31]
+                if (tried := abs(off0 + a0 + b0) + abs(off1 + a1 + b1) + abs(off2 + a2 + b2)) <= error:
+                    off0, off1, off2, error = off0 + a0 + b0, off1 + a1 + b1, off2 + a2 + b2, tried
+                    load[one], load[other], bits = load[other], load[one], half_swapped ^ (4 << other)
+        yield load, error == 0
 
 
 class Stroop(Addition):
@@ -72,8 +82,9 @@ class Stroop(Addition):
         loaded = round(self.share * trials)
         required = 0 if layout.practice else self.per_lag
         load = np.empty((people, trials), np.int8)
-        for person in range(people):
-            load[person], exact = search_load(rng, layout.stretch, loaded, required or trials // 6)
+        searches = search_load(rng, layout.stretch, people, loaded, required or trials // 6)
+        for person, (order, exact) in enumerate(searches):
+            load[person] = order
             if required and not exact:
                 raise UserError(
                     f"stroop.per_lag = {required}: no order of {trials} trials, {loaded} with load, gives "
