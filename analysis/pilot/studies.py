@@ -28,15 +28,16 @@ Test = tuple[str, float, float, bool]  # its name, the estimate, its standard er
 
 
 def recovery_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
-    """A row a participant and parameter."""
+    """A row a participant and parameter. `ideal` is the posterior mean under the generating distributions."""
     simulation = simulate(design.protocol, design.model, n, seed, design.priors)
     result = fit(simulation.trials, design.model, seed=seed, threads=threads)
-    people = simulation.parameters.set_index("participant")
-    estimates = result.participants.set_index("participant")
+    best = fit(simulation.trials, design.model, design.priors, seed=seed, threads=threads)
+    tables = simulation.parameters, result.participants, best.participants
+    true, estimates, ideal = (table.set_index("participant") for table in tables)
     return pd.concat(
         estimates[[name, f"{name}_low", f"{name}_high"]]
         .set_axis(["fitted", "low", "high"], axis=1)
-        .assign(true=people[name], parameter=name, converged=result.converged)
+        .assign(true=true[name], ideal=ideal[name], parameter=name, converged=result.converged)
         for name in design.priors
     ).reset_index()
 

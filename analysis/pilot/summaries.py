@@ -29,15 +29,15 @@ def standardised(part: pd.DataFrame, column: str) -> pd.DataFrame:
     return studies.transform(lambda x: (x - x.mean()) / x.std(ddof=0)).where(studies.transform("nunique") > 1)
 
 
-def correlate(part: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
+def correlate(part: pd.DataFrame, estimates: str = "fitted") -> tuple[pd.Series, pd.DataFrame]:
     """Each parameter's r, and each participant's influence on it, whose standard error is that of r."""
-    true, fitted = standardised(part, "true"), standardised(part, "fitted")
+    true, fitted = standardised(part, "true"), standardised(part, estimates)
     r = (true * fitted).mean()
     return r, true * fitted - r / 2 * (true**2 + fitted**2)
 
 
 def recovery_rows(part: pd.DataFrame) -> Iterable[Row]:
-    r, influence = correlate(part)
+    (r, influence), (ideal, _) = correlate(part), correlate(part, "ideal")
     for name, own in part.groupby("parameter", sort=False):
         yield {
             "parameter": name,
@@ -45,6 +45,7 @@ def recovery_rows(part: pd.DataFrame) -> Iterable[Row]:
             "bias": (own["fitted"] - own["true"]).mean(),
             "coverage": own["true"].between(own["low"], own["high"]).mean(),
             "r_se": influence[name].sem(),
+            "r_ideal": ideal[name],
             "true_sd": own["true"].std(),
         }
 

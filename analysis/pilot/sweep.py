@@ -107,8 +107,8 @@ def cluster_workers(address: str) -> Iterator[Executor]:
             yield client.get_executor(pure=False)
         except (KilledWorker, CancelledError, ImportError) as error:
             raise UserError(
-                f"The cluster at {address} lost the work ({type(error).__name__}). Check that its scheduler runs, "
-                f"and that its workers have twostep and enough memory. {GO_ON}"
+                f"The cluster at {address} lost the work ({type(error).__name__}). Check that its "
+                f"scheduler runs, and that its workers have twostep and enough memory. {GO_ON}"
             ) from error
 
 
@@ -125,6 +125,11 @@ def run_jobs(
     with cluster_workers(cluster) if cluster else local_workers(processes) as pool:
         keys = {pool.submit(run_job, job, *arguments): key for key, job in jobs.items()}
         yield from ((keys[future], future.result()) for future in as_completed(keys))
+
+
+def study_seed(seed: int, n: int, repeat: int) -> int:
+    """It ignores the design, so that all designs meet the same participants."""
+    return int(np.random.SeedSequence([n, repeat, seed]).generate_state(1, np.uint64)[0])
 
 
 def read_progress(file: Path) -> dict[str, Columns]:
@@ -145,7 +150,7 @@ def sweep(
     cluster: str | None,
     workers: int | None,
 ) -> pd.DataFrame:
-    """Every study's rows. A study's seed ignores its design, so all designs meet the same participants."""
+    """Every study's rows, in an order that does not depend on who ran it, or when."""
     jobs, labels = {}, []
     for design in designs:
         packed, name = cloudpickle.dumps(design), get_model(design.model).name
@@ -153,10 +158,10 @@ def sweep(
         what = digest(
             code_version(), kind, design.protocol, models, design.priors, design.effect, design.test
         )
-        for n, repeat in product(sizes, range(repeats)):
-            own_seed = int(np.random.SeedSequence([n, repeat, seed]).generate_state(1, np.uint64)[0])
+        for n, repeat in product(sizes, range(1, repeats + 1)):
+            own_seed = study_seed(seed, n, repeat)
             jobs[key := digest(what, n, own_seed)] = Job(kind, packed, n, own_seed)
-            labels.append((key, {"design": design.label, "model": name, "n": n, "repeat": repeat + 1}))
+            labels.append((key, {"design": design.label, "model": name, "n": n, "repeat": repeat}))
 
     done, file = {}, None
     with ExitStack() as stack:

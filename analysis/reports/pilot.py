@@ -20,6 +20,7 @@ from analysis.reports.page import BLUE, COLOURS, GREY, STYLE, Page, new_figure, 
 
 DRAWN, CURVES, RANKED, POINTS = 4, 12, 25, 1000  # at most; the tables hold everything
 POOR_R, POOR_COVERAGE, OFTEN_FAILED = 0.5, 0.9, 0.05
+SHARES = ("r", "r_se", "r_ideal", "mean_r", "coverage", "power", "low", "high", "failed")
 TITLES = {"recovery": "Parameter recovery", "models": "Model recovery", "power": "Power"}
 GAINS = {
     "recovery": "signal to noise, R² / (1 − R²), where R² is the mean over the parameters",
@@ -38,6 +39,14 @@ def captioned(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[str, pd.Da
 def best_first(pilot: Pilot, table: pd.DataFrame) -> pd.DataFrame:
     ranks = pilot.ranking.groupby("design")["rank"].mean()
     return table.sort_values("design", key=lambda labels: labels.map(ranks), kind="stable")
+
+
+def add_table(page: Page, pilot: Pilot, table: pd.DataFrame, caption: str, folded: bool = False) -> None:
+    """What tells the rows apart stands first, and what the page has said already is left out."""
+    labels = [name for name in (*pilot.designs[0].varied, "model", "n", "minutes") if name in table]
+    first = [name for name in ("rank", *labels) if name in table and table[name].nunique() > 1]
+    rest = table.columns.drop([*labels, "rank", "design", "planned"], errors="ignore")
+    page.table(table[[*first, *rest]].round(dict.fromkeys(SHARES, 2)), caption=caption, folded=folded)
 
 
 def heat_map(axes: Axes, cells: pd.DataFrame, form: str, colours: str, low: float) -> None:
@@ -85,7 +94,18 @@ def power_figure(planned: pd.DataFrame) -> Figure:
     for (label, part), colour, marker in curves:
         bars = part["power"] - part["low"], part["high"] - part["power"]
         for axes, x in (by_people, part["n"]), (by_hours, part["n"] * part["minutes"] / 60):
-            axes.errorbar(x, part["power"], bars, marker=marker, ms=4, lw=1.2, color=colour, label=label)
+            axes.errorbar(
+                x,
+                part["power"],
+                bars,
+                marker=marker,
+                ms=4,
+                lw=1.2,
+                elinewidth=0.7,
+                capsize=2,
+                color=colour,
+                label=label,
+            )
     for axes, name in (by_people, "participants recruited"), (by_hours, "hours of participants' time"):
         for level in 0.05, 0.8:
             axes.axhline(level, color=GREY, lw=0.8, ls=":")
@@ -115,15 +135,16 @@ def add_recovery(page: Page, pilot: Pilot) -> None:
         page.text(text, "warning" if len(poor) + len(narrow) else "good")
     page.tables["correlations.csv"] = correlations = each(studies, CELL, correlation_rows)
     caption = (
-        "Correlations of fitted with true values. One off the diagonal is a confusion of two parameters."
+        "Correlations of fitted with true values. Colour off the diagonal means that the fit confuses two."
     )
     page.figure(heat_maps(correlations, CELL, "fitted", "true", "r"), "recovery", caption)
     label, part = next(captioned(studies, CELL))
     page.figure(scatter_figure(part), "estimates", f"Each participant's posterior mean ({label}).")
     caption = (
-        "Bias is the mean of fitted minus true. Coverage is the share of 95% intervals that hold the truth."
+        "Bias is the mean of fitted minus true. Coverage is the share of 95% intervals that hold the truth. "
+        "r_ideal is what a fit reaches that is told the generating distributions: only a better design raises it."
     )
-    page.table(pilot.table, "recovery.csv", caption)
+    add_table(page, pilot, table, caption)
 
 
 def add_models(page: Page, pilot: Pilot) -> None:
@@ -140,7 +161,7 @@ def add_models(page: Page, pilot: Pilot) -> None:
     caption = (
         "model made the data. ibic_behind is the mean amount by which the fitted model's iBIC is above its."
     )
-    page.table(pilot.table, "models.csv", caption)
+    add_table(page, pilot, best_first(pilot, pilot.table), caption)
 
 
 def add_power(page: Page, pilot: Pilot) -> None:
@@ -165,23 +186,18 @@ def add_power(page: Page, pilot: Pilot) -> None:
         page.text(text, "warning")
     caption = "The share of studies in which the planned test has p < .05, two-sided, with 95% intervals."
     page.figure(power_figure(planned), "power", caption)
-    page.tables["power.csv"] = pilot.table
     caption = (
         "The planned test. estimate and kept (participants left after exclusions) are means over studies."
     )
-    page.table(planned.drop(columns="planned"), caption=caption)
+    add_table(page, pilot, planned, caption)
     if len(planned) < len(table):
-        page.table(
-            table[~table["planned"]].drop(columns="planned"),
-            caption="The analysis's other tests",
-            folded=True,
-        )
+        add_table(page, pilot, table[~table["planned"]], "The analysis's other tests", folded=True)
 
 
 def add_ranking(page: Page, pilot: Pilot) -> None:
     ranking, alike = pilot.ranking, SUMMARIES[pilot.kind][2]
     page.heading("What each minute buys")
-    page.text(f"A design's gain is {GAINS[pilot.kind]}. Designs are ranked by their gain for each minute.")
+    page.text(f"A design's gain is {GAINS[pilot.kind]}. --vary ranks designs by their gain for each minute.")
     if ranking["design"].nunique() > 1:
         for label, part in islice(captioned(ranking, alike), DRAWN):
             best, rest = part.iloc[0], part.iloc[1:]
@@ -192,7 +208,7 @@ def add_ranking(page: Page, pilot: Pilot) -> None:
             page.text(text, "warning" if len(close) else "good")
         page.figure(ranking_figure(ranking, ["design", *alike]), "ranking", "With standard errors.")
     caption = "n_for_80 and hours_for_80 estimate what 80% power takes. Confirm a size by simulating it."
-    page.table(ranking, "ranking.csv", caption if pilot.kind == "power" else "")
+    add_table(page, pilot, ranking, caption if pilot.kind == "power" else "")
 
 
 def effect_text(design: Design) -> str:
@@ -250,5 +266,9 @@ def pilot_page(pilot: Pilot) -> Page:
     {"recovery": add_recovery, "models": add_models, "power": add_power}[pilot.kind](page, pilot)
     add_ranking(page, pilot)
     add_method(page, pilot)
-    page.tables["studies.csv"] = pilot.studies
+    page.tables |= {
+        f"{pilot.kind}.csv": pilot.table,
+        "ranking.csv": pilot.ranking,
+        "studies.csv": pilot.studies,
+    }
     return page
