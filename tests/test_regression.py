@@ -117,7 +117,7 @@ def test_the_kernel_is_the_laplace_approximation_and_its_gradient(seed, cells, r
     ahead, behind = (
         kernel(offset + h * along_offset, loadings + h * along_loadings)[0] for h in (1e-4, -1e-4)
     )
-    slope = (by_offset * along_offset).sum() + (by_loadings * along_loadings).sum()
+    slope = (by_offset * along_offset).sum() + (by_loadings.sum(axis=2) * along_loadings).sum()
     assert slope == pytest.approx((ahead - behind) / 2e-4, rel=1e-4, abs=1e-3)
 
 

@@ -22,9 +22,10 @@ def contrast_tests(names: list[str], weights: np.ndarray, fit: MixedFit) -> pd.D
     upward, and the Wald test rejects far less often than it should. The jackknife has no such bound.
     """
     estimate = weights @ fit.estimates
-    people, pooled = len(fit.scores), fit.information.sum(axis=0)
-    # One Newton step takes the estimates to where they would be without each person.
-    shifts = np.linalg.solve(RIDGE * pooled - fit.information, fit.scores[..., None])[..., 0] @ weights.T
+    people, pooled = len(fit.influence), fit.information.sum(axis=0)
+    # Without a person the estimates would move by their influence, and further the more they weigh.
+    pull = (fit.influence @ pooled)[..., None]
+    shifts = np.linalg.solve(RIDGE * pooled - fit.information, pull)[..., 0] @ weights.T
     se = np.sqrt((people - 1) * shifts.var(axis=0))
     # Satterthwaite's count of the people who really bear on the contrast, less one.
     reach = np.linalg.solve(pooled, weights.T)

@@ -75,7 +75,7 @@ def solve(root: np.ndarray, vectors: np.ndarray) -> None:
 def laplace(
     offset: np.ndarray, loadings: np.ndarray, stays: np.ndarray, total: np.ndarray, modes: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """Minus the log likelihood, and its gradients in `offset[cell, person]` and `loadings[cell, factor]`.
+    """Minus the log likelihood, and each person's gradient in `offset[cell]` and `loadings[cell, factor]`.
 
     `modes[factor, person]` is where the search for u starts, and is left at what it found.
     """
@@ -129,18 +129,16 @@ def laplace(
             )
 
     # The determinant depends on the loadings directly, and on the log odds through the weights.
-    by_loadings, by_offset = np.zeros((cells, rank)), np.zeros((cells, people))
+    by_loadings, by_offset = np.empty((cells, rank, people)), np.zeros((cells, people))
     for c in range(cells):
         for k in range(rank):
             for i in range(people):
                 step[k, i] = loadings[c, k]
         solve(root, step)
         for k in range(rank):
-            direct = 0.0
             for i in range(people):
-                direct += weight[c, i] * step[k, i]
+                by_loadings[c, k, i] = weight[c, i] * step[k, i]
                 by_offset[c, i] += loadings[c, k] * step[k, i] * weight[c, i] * (0.5 - chance[c, i])
-            by_loadings[c, k] = direct
 
     # The modes move too, and with them the weights.
     multiply(transposed, by_offset, step)
@@ -150,8 +148,6 @@ def laplace(
         for i in range(people):
             by_offset[c, i] -= residual[c, i] + weight[c, i] * moved[c, i]
         for k in range(rank):
-            indirect = 0.0
             for i in range(people):
-                indirect += by_offset[c, i] * modes[k, i] + residual[c, i] * step[k, i]
-            by_loadings[c, k] += indirect
+                by_loadings[c, k, i] += by_offset[c, i] * modes[k, i] + residual[c, i] * step[k, i]
     return value, by_offset, by_loadings

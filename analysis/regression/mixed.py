@@ -29,8 +29,8 @@ class MixedFit(NamedTuple):
     rank: int  # of that
     deviance: float
     converged: bool
-    scores: np.ndarray  # [person, term]: the slope of their log likelihood in the estimates
-    information: np.ndarray  # [person, term, term]: its curvature, as in generalised least squares
+    influence: np.ndarray  # [person, term]: how far their data pull the estimates, to first order
+    information: np.ndarray  # [person, term, term]: their weight, as in generalised least squares
 
 
 def search(objective: Objective, start: np.ndarray) -> tuple[np.ndarray, float, bool]:
@@ -80,57 +80,62 @@ def fit_logistic(fixed: np.ndarray, random: np.ndarray, stays: np.ndarray, total
     design = fixed.reshape(-1, terms) @ scale
     guess = scale.T @ whitened.T @ (whiten @ log_odds).ravel()
 
-    def objective(axes: np.ndarray, free: np.ndarray) -> Objective:
-        """Of the scaled estimates, followed by the `free` entries of F along these axes."""
-        along = random @ axes * unit
-        factor, modes = np.zeros(free.shape), np.zeros((free.shape[1], people))
-
-        def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
-            factor[free] = point[terms:]
-            offset = (design @ point[:terms]).reshape(cells, people)
-            value, by_offset, by_loadings = laplace(offset, along @ factor, stays, total, modes)
-            return value, np.concatenate([by_offset.ravel() @ design, (along.T @ by_loadings)[free]])
-
-        return evaluate
-
-    everything = np.ones((size, size), bool)
-    best, value, converged = search(objective(basis, everything), np.append(guess, start / unit))
+    likelihood = Likelihood(design, stays, total, random @ basis * unit, np.ones((size, size), bool))
+    best, value, converged = search(likelihood, np.append(guess, start / unit))
     factor = best[terms:].reshape(size, size) * unit
 
     # As in glmer, standard errors come from the Hessian over all parameters. A triangle along the
     # principal axes has just as many as the fit can tell apart, even when it is singular.
     directions, sds = principal_axes(factor)
     triangle = np.tri(size, len(sds), dtype=bool)
+    likelihood = Likelihood(design, stays, total, random @ basis @ directions * unit, triangle)
     point = np.append(best[:terms], (np.eye(size, len(sds)) * sds / unit)[triangle])
-    curvatures, axes = np.linalg.eigh(hessian(objective(basis @ directions, triangle), point))
+    curvatures, axes = np.linalg.eigh(hessian(likelihood, point))
     converged &= bool(curvatures[0] > -CONVERGED_GRADIENT)
-    effects = scale @ axes[:terms]
-    estimates = scale @ best[:terms]
-    scores, information = personal_shares(fixed, estimates, random @ basis @ factor, stays, total)
+    inverse = scale @ axes[:terms] / np.maximum(np.abs(curvatures), 1e-12) @ axes.T
+    gradients, information = likelihood.by_person(point, fixed)
     return MixedFit(
-        estimates=estimates,
-        covariance=effects / np.maximum(np.abs(curvatures), 1e-12) @ effects.T,
+        estimates=scale @ best[:terms],
+        covariance=inverse[:, :terms] @ scale.T,
         spread=basis @ factor @ factor.T @ basis.T,
         rank=len(sds),
         deviance=2 * value,
         converged=converged,
-        scores=scores,
+        influence=-gradients @ inverse.T,
         information=information,
     )
 
 
-def personal_shares(
-    fixed: np.ndarray, estimates: np.ndarray, loadings: np.ndarray, stays: np.ndarray, total: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    offset, modes = fixed @ estimates, np.zeros((loadings.shape[1], total.shape[1]))
-    by_offset = laplace(offset, loadings, stays, total, modes)[1]
-    chance = expit(offset + loadings @ modes)
-    weight = (total * chance * (1 - chance)).T[:, :, None]
-    own = fixed.transpose(1, 0, 2)
-    projected = loadings.T @ (weight * own)
-    precision = np.eye(len(modes)) + loadings.T @ (weight * loadings)
-    information = own.mT @ (weight * own) - projected.mT @ np.linalg.solve(precision, projected)
-    return -np.einsum("cit,ci->it", fixed, by_offset), information
+class Likelihood:
+    """Minus its log, at a point that holds the scaled estimates and then the `free` entries of F."""
+
+    def __init__(
+        self, design: np.ndarray, stays: np.ndarray, total: np.ndarray, random: np.ndarray, free: np.ndarray
+    ) -> None:
+        self.design, self.stays, self.total, self.random, self.free = design, stays, total, random, free
+        self.factor, self.modes = np.zeros(free.shape), np.zeros((free.shape[1], total.shape[1]))
+
+    def unpack(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        estimates, self.factor[self.free] = point[: self.design.shape[1]], point[self.design.shape[1] :]
+        return (self.design @ estimates).reshape(self.total.shape), self.random @ self.factor
+
+    def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, by_offset, by_loadings = laplace(*self.unpack(point), self.stays, self.total, self.modes)
+        by_factor = self.random.T @ by_loadings.sum(axis=2)
+        return value, np.concatenate([by_offset.ravel() @ self.design, by_factor[self.free]])
+
+    def by_person(self, point: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each person's gradient, and their information on the terms of `fixed`."""
+        offset, loadings = self.unpack(point)
+        _, by_offset, by_loadings = laplace(offset, loadings, self.stays, self.total, self.modes)
+        by_estimates = np.einsum("cit,ci->it", self.design.reshape(fixed.shape), by_offset)
+        by_factor = np.tensordot(self.random.T, by_loadings, 1)[self.free].T
+        chance = expit(offset + loadings @ self.modes)
+        weight, own = (self.total * chance * (1 - chance)).T[:, :, None], fixed.transpose(1, 0, 2)
+        projected = loadings.T @ (weight * own)
+        precision = np.eye(len(self.modes)) + loadings.T @ (weight * loadings)
+        information = own.mT @ (weight * own) - projected.mT @ np.linalg.solve(precision, projected)
+        return np.hstack([by_estimates, by_factor]), information
 
 
 def hessian(objective: Objective, point: np.ndarray) -> np.ndarray:
@@ -184,6 +189,6 @@ def fit_linear(design: np.ndarray, outcome: np.ndarray, person: np.ndarray) -> M
         rank=len(principal_axes(factor)[1]),
         deviance=2 * value,
         converged=converged,
-        scores=scores / variance,
+        influence=scores @ unscaled,
         information=information / variance,
     )
