@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.exclusions import apply_exclusions
 from analysis.pairs import has, response_times, second_stage_pairs, stay_pairs, stay_shares
 from analysis.regression import Regression, covariate_table, regress
-from analysis.regression.designs import DESIGNS, NotEstimableError, require
+from analysis.regression.designs import DESIGNS, MAX_LEVELS, NotEstimableError, require
 from analysis.selection import DEFAULT_MODEL, Selection
 from analysis.symptoms import SymptomResults, analyse_symptoms
 from conditions.errors import UserError
@@ -61,7 +61,7 @@ def analyse(
         reason = "The data has no two-step trials." if dataset.trials.empty else "Everyone was excluded."
         left_out["stay probabilities, regressions and models"] = reason
     else:
-        results.tables = participant_means(trials)
+        results.tables = participant_means(trials, left_out)
         results.regressions = regress_all(trials, selection.participants, covariates, left_out)
         try:
             results.trade_off = stroop_trade_off(trials)
@@ -79,11 +79,13 @@ def analyse(
     return results
 
 
-def participant_means(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def participant_means(trials: pd.DataFrame, left_out: dict[str, str]) -> dict[str, pd.DataFrame]:
     """`stay` is split by all that the design varies; `overall` by nothing; the others by their name."""
     pairs = stay_pairs(trials)
-    splits = [name for name in ("lag", "group", "condition", "picture") if name in pairs]
-    splits = [name for name in splits if pairs[name].nunique() > 1]
+    levels = pairs.filter(["lag", "group", "condition", "picture"]).nunique()
+    for name, count in levels[levels > MAX_LEVELS].items():
+        left_out[f"stay probabilities by {name}"] = f"It has {count:,} levels, and the limit is {MAX_LEVELS}."
+    splits = list(levels.index[levels.between(2, MAX_LEVELS)])
     design = [name for name in splits if name != "picture" or "condition" not in splits]
     tables = {"stay": stay_shares(pairs, [*design, *CELL]), "overall": stay_shares(pairs, CELL)}
     tables |= {name: stay_shares(pairs, [name, *CELL]) for name in splits}

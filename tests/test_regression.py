@@ -225,12 +225,15 @@ def test_mistakes_get_a_remedy(people, name, covariates, message):
         regress(study("groups"), name, people, covariates)
 
 
-def test_a_contrasts_error_is_near_that_of_refitting_without_each_person():
-    trials = study("images")
-    refits = [regress(trials[trials["participant"] != out], "images") for out in set(trials["participant"])]
+@pytest.mark.parametrize(
+    ("data", "name"), [("images", "images"), ("stroop", "lag"), ("stroop", "second-stage")]
+)
+def test_a_contrasts_error_is_near_that_of_refitting_without_each_person(data, name):
+    trials = study(data)
+    refits = [regress(trials[trials["participant"] != out], name) for out in set(trials["participant"])]
     estimates = np.array([fit.contrasts["estimate"] for fit in refits])
     jackknife = np.sqrt((len(refits) - 1) * estimates.var(axis=0))
-    np.testing.assert_allclose(regress(trials, "images").contrasts["se"], jackknife, rtol=0.03)
+    np.testing.assert_allclose(regress(trials, name).contrasts["se"], jackknife, rtol=0.03)
 
 
 def test_in_a_balanced_linear_model_a_contrast_is_the_paired_t_test():

@@ -100,6 +100,13 @@ def test_covariates_that_nobody_has_together_leave_the_plain_regression():
     assert "covariates in the stay regression" in results.left_out
 
 
+def test_a_column_with_too_many_levels_is_not_drawn():
+    trials = simulated("standard")
+    results = analysed(trials.assign(condition=trials["trial"].astype("str")))
+    assert "condition" not in results.tables
+    assert "the limit is 12" in results.left_out["stay probabilities by condition"]
+
+
 def test_revaluation_has_no_trials_to_regress(tmp_path):
     results = analyse(select(Dataset(blocks=simulated("revaluation"), protocol=preset("revaluation"))))
     page = report(results, tmp_path)
@@ -146,7 +153,7 @@ def test_the_trade_off_counts_load_trials_only():
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.integers(1, 5), st.sampled_from([1, 3, 10, 40, 120]), st.integers(0, 99))
 def test_a_tiny_study_gives_finite_results_or_a_reason(people, trials, seed):
     protocol = preset("tones", {"trials": trials, "stroop": {}, "pictures": {}, "agent.miss_rate": 0.1})

@@ -11,11 +11,11 @@ from conditions.schedule import stretches
 
 MODELLED = {
     "stay": "Repeating the previous first-stage choice",
-    "lag": "Repeating the first-stage choice, by the later trial's lag",
+    "lag": "The effect of the later trial's lag on repeating a first-stage choice",
     "second-stage": "Repeating the choice made on the last visit to a second state",
     "rt": "First-stage response time",
-    "group": "Repeating the first-stage choice, by group",
-    "images": "Repeating the first-stage choice, by picture block",
+    "group": "The effect of group on repeating a first-stage choice",
+    "images": "The effect of pictures on repeating a first-stage choice",
 }
 
 
@@ -67,7 +67,7 @@ def two_step(protocol: Protocol) -> Iterator[str]:
     )
     ending = "on the response" if timing.end_on_response else "only when that time was over"
     yield (
-        f"There were {timing.response_window:g} s to respond at each stage, which ended {ending}; the "
+        f"Each stage allowed {timing.response_window:g} s to respond, and ended {ending}; the "
         f"outcome showed for {timing.outcome:g} s, and {timing.between_trials:g} s passed between trials."
     )
     yield f"The pictures' sides were {'fixed' if protocol.sides == 'fixed' else 'drawn anew on each trial'}."
@@ -91,7 +91,7 @@ def revaluation(protocol: Protocol) -> Iterator[str]:
 def stroop(protocol: Protocol) -> Iterator[str]:
     if load := protocol.stroop:
         yield (
-            f"{percent(load.share)} of the trials, cued for {load.cue:g} s, carried numerical Stroop load: "
+            f"Numerical Stroop load came on {percent(load.share)} of the trials, cued for {load.cue:g} s: "
             f"two digits flanked the first stage for {1000 * load.digits:g} ms and were masked for "
             f"{1000 * load.mask:g} ms, and after the outcome there was {load.probe:g} s to say which had "
             "been the larger in value or in size."

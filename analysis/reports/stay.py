@@ -49,6 +49,7 @@ def transition_key() -> list[Patch]:
 def stay_figure(table: pd.DataFrame, by: str = "") -> Figure:
     """A panel for each level of `by`. A table without transitions, as at the second stage, gets two bars."""
     panels = list(table.groupby(by)) if by else [("", table)]
+    panels.sort(key=lambda panel: panel[0] != "neutral")
     columns = min(len(panels), PANELS_IN_A_ROW)
     rows = -(-len(panels) // columns)
     figure = new_figure(min(9, 1 + 2.7 * columns), 0.3 + 3 * rows)

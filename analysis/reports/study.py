@@ -17,6 +17,7 @@ from analysis.study import StudyResults, TradeOff
 
 STATISTICS = {"z": "{:z.2f}", "t": "{:z.2f}", "df": "{:.1f}"}
 BARS = "Bars are means over participants, with standard errors; dots are individuals."
+JACKKNIFE = "Their standard errors are from a jackknife over participants, and so differ from those above."
 # For each regression: its heading, the tables to draw, and what its contrasts compare.
 SECTIONS = {
     "stay": ("Model-based and model-free choice", ["overall"], ""),
@@ -177,7 +178,7 @@ def add_section(page: Page, results: StudyResults, name: str) -> None:
             page,
             fit.contrasts,
             f"regressions/{name}_contrasts.csv",
-            f"Contrasts of {compared}, with jackknife standard errors.",
+            f"Contrasts of {compared}. {JACKKNIFE}",
         )
     if fit.singular:
         page.text("The fit is singular: participants differ in fewer ways than its random effects allow.")
