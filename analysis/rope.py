@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.linalg import helmert
 from scipy.optimize import minimize
 from scipy.special import ndtri, softmax
+from threadpoolctl import threadpool_limits
 
 from conditions.errors import UserError
 
@@ -60,7 +61,8 @@ def condition_by_group(
     interaction = np.outer(range(len(levels)), range(len(conditions))).ravel() > 0
     prior_sd = np.r_[INTERCEPT_SD, np.where(interaction, INTERACTION_SDS[-1], EFFECT_SD)[1:]]
     density = _log_posterior(correct, total, level, to_cells, prior_sd)
-    draws, effective = _sample(density, np.r_[interaction, False], np.random.default_rng(seed))
+    with threadpool_limits(1, "blas"):  # the matrices are too small to gain from threads
+        draws, effective = _sample(density, np.r_[interaction, False], np.random.default_rng(seed))
     cells = (draws[:, :-1] @ to_cells.T).reshape(len(draws), len(levels), len(conditions))
     effects = _effects(cells, [str(name) for name in levels], conditions)
     effects["participant", "SD between participants"] = np.logaddexp(0, draws[:, -1])

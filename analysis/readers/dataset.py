@@ -49,7 +49,7 @@ class Dataset:
         for table in (self.trials, self.blocks):
             if "group" in table:
                 people = _with_groups(people, table)
-            elif "group" in people and len(table):
+            elif "group" in people and people["group"].count() and len(table):
                 table["group"] = table["participant"].map(people["group"]).astype("str")
         self.participants = people.reset_index()
 
@@ -82,9 +82,9 @@ def read_data(
     if len(found) > MAX_FILES:
         raise UserError(f"{listed(named)} is past the limit of {MAX_FILES:,} files. Name a smaller folder.")
     found = list({path.absolute(): path for path in found}.values())
-    people_files = [
-        path for path in found if path.name.lower().startswith("participants.") and path.is_file()
-    ]
+    # Deeper down, a participants.csv may be the result of a fit.
+    people_files = [path for path in found if path.stem.lower() == "participants" and path.is_file()]
+    people_files = [path for path in people_files if path in named or path.parent in named]
     files = [path for path in found if not path.is_dir() and path not in people_files]
     tables: dict[str, list[pd.DataFrame]] = {"trials": [], "blocks": []}
     about: dict[str, Any] = {}
@@ -176,5 +176,8 @@ def _read_people(
         notes += [absent] * bool(absent and len(table)) + unused
         doubts += doubtful
         table = table.drop(columns=list(ORIGIN)).set_index("participant")
+        for name in table.columns.intersection(people.columns):
+            if (table[name].dtype == "str") != (people[name].dtype == "str"):  # or text and numbers would mix
+                table, people = table.astype({name: "str"}), people.astype({name: "str"})
         people = table.combine_first(people) if len(people) else table
     return people.reset_index(), doubts

@@ -104,6 +104,10 @@ def read_table(sheets: Sequence[Sheet], layout: Layout, notes: list[str]) -> pd.
         if header != GILLAN_HEADER:
             notes.append(f"{source}: no column names the participant, so the file's name does.")
     frame["participant"] = as_text(frame["participant"], empty=[""])
+    if len(frame) > 20 and frame["participant"].iloc[:21].is_unique and frame["participant"].is_unique:
+        raise UserError(
+            f"{source}: every row has another participant. Give their IDs with --columns participant=NAME."
+        )
     if "level2_choice" in frame:
         _hbayesdm(frame, layout)
     needed = REQUIRED if layout.kind(header) == "trials" else tuple(BLOCK_COLUMNS)

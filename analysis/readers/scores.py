@@ -61,8 +61,8 @@ def _item_columns(table: pd.DataFrame, form: Questionnaire) -> dict[int, str]:
     for spelling in form.spellings:
         matches = [re.fullmatch(rf"{spelling}_?(?:item|q)?_?(\d+)", str(column)) for column in table]
         items = {int(match[1]): match[0] for match in matches if match}
-        if len(items) > len(best) and not set(items.values()) <= set(form.spellings):
-            best = items
+        items = {n: column for n, column in items.items() if 1 in items or column not in form.spellings}
+        best = max(best, items, key=len)
     return best
 
 

@@ -13,11 +13,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from analysis.readers.values import FILE, ROW, SEMICOLONS
 from conditions.errors import UserError
@@ -30,7 +30,10 @@ HEADER_ROWS = 50  # the header is among the first so many rows
 SEPARATORS = (",", "\t", ";", "|", " ")
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods")
 GILLAN_HEADER = tuple(f"field_{number}" for number in range(1, 16))
-GILLAN_ROW = re.compile(r'^"?[\d.]+"?([,;\t])(?:[^\n]*?\1){4} ?"?(?:left|right)"?\1', re.MULTILINE | re.I)
+# A trial's number, four probabilities, and a key.
+GILLAN_ROW = re.compile(
+    r'^[\d."]+([,;\t])(?:[\d.," e+-]{1,30}?\1){4}[ "]*(?:left|right)', re.MULTILINE | re.I
+)
 
 
 @dataclass
@@ -65,12 +68,10 @@ def read_sheets(path: Path, known: Collection[str]) -> list[Sheet]:
             _limit(path, len(content), MAX_BYTES, "bytes")
         if content.startswith(b"PK\x03\x04"):
             return _read_workbook(path, stem, content, known)
-        text = charset_normalizer.from_bytes(
-            content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, steps=1, chunk_size=64
-        ).best()
-        if text is None or "\0" in str(text):
+        text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+        if text is None or "\0" in text:
             raise UserError(f"{path} is neither text nor an .xlsx workbook. Save it as CSV UTF-8 or .xlsx.")
-        return [_read_text(str(path), stem, str(text), known)]
+        return [_read_text(str(path), stem, text, known)]
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise UserError(f"{path} cannot be read ({cause}). Check the name, or copy it again.") from error
@@ -126,7 +127,8 @@ def _read_text(name: str, stem: str, text: str, known: Collection[str]) -> Sheet
 
 def _is_gillan_trial(row: list[str]) -> bool:
     """Other rows hold instructions and answers. One that starts as a trial is one, even if cut short."""
-    return (len(row) > 4 and any(row[4:])) or bool(re.fullmatch(r"\d+ 0[.,]\d*", " ".join(row[:2])))
+    keyed = len(row) > 5 and row[5].strip().lower() in ("left", "right", "-1")
+    return keyed or bool(re.match(r"[\d.]+ +\d[.,]\d", " ".join(row[:2])))
 
 
 def _split_quickly(text: str, separator: str, skip: int, width: int) -> pa.Table | None:
