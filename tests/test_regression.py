@@ -11,7 +11,6 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 from scipy.stats import norm, ttest_rel
 
-from analysis.models.priors import draw_parameters, load_priors
 from analysis.regression import regress
 from analysis.regression.designs import NotEstimableError
 from analysis.regression.laplace import laplace
@@ -122,10 +121,8 @@ def test_the_kernel_is_the_laplace_approximation_and_its_gradient(seed, cells, r
 
 
 def test_load_weakens_planning_at_lags_0_and_1_in_200_otto_agents():
-    parameters = draw_parameters(load_priors("otto"), 200, np.random.default_rng(0))
-    trials = simulate(
-        preset("stroop"), "otto", 200, parameters=parameters.assign(w_load=0.1, w_free=0.8)
-    ).trials
+    parameters = {"alpha": 0.7, "lam": 0.6, "w_load": 0.1, "w_free": 0.8, "beta": 5.0, "stick": 0.1}
+    trials = simulate(preset("stroop"), "otto", 200, parameters=pd.DataFrame(parameters, range(200))).trials
     contrasts = regress(trials, "lag").contrasts.set_index("contrast")["t"]
     assert min(contrasts["lag2 - lag0"], contrasts["lag2 - lag1"]) > 3
     assert abs(contrasts["lag1 - lag0"]) < 3
