@@ -19,6 +19,7 @@ from conditions.errors import UserError
 
 ROPE = 0.01  # half its width, in log odds
 HDI_MASS = 0.95
+HDI_NOISE = 0.1  # in posterior SDs: how far another seed can move the end of an HDI
 INTERCEPT_SD, EFFECT_SD, PARTICIPANT_SCALE = 2.5, 1.0, 1.5  # of the priors
 # The many interactions share an SD that is itself estimated, which keeps chance ones from looking credible.
 INTERACTION_SCALE = 0.5
@@ -194,5 +195,7 @@ def hdi(draws: np.ndarray, mass: float = HDI_MASS) -> tuple[float, float]:
 def _summary(draws: np.ndarray, rope: float) -> tuple[float, float, float, float, float, str]:
     low, high = hdi(draws)
     verdict = "negligible" if -rope <= low and high <= rope else "undecided"
-    verdict = "credible" if low > rope or high < -rope else verdict
+    clearance = max(low - rope, -rope - high) / draws.std()
+    if clearance > -HDI_NOISE:
+        verdict = "credible" if clearance > HDI_NOISE else "borderline"
     return draws.mean(), draws.std(), low, high, np.mean(np.abs(draws) <= rope), verdict

@@ -56,6 +56,13 @@ def test_a_real_interaction_among_three_groups_is_found():
     assert (real["verdict"], null["verdict"]) == ("credible", "undecided")
 
 
+def test_an_hdi_that_ends_at_the_ropes_edge_is_borderline():
+    blocks = BLOCKS.assign(correct=1)
+    edge = condition_by_group(blocks).effects["hdi_low"][0]
+    verdicts = [condition_by_group(blocks, rope=edge + step).effects["verdict"][0] for step in (-0.5, 0, 0.5)]
+    assert verdicts == ["credible", "borderline", "undecided"]
+
+
 def test_perfect_scores_give_a_proper_repeatable_posterior():
     one, two = (condition_by_group(BLOCKS.assign(correct=1), rope=20, seed=3) for _ in range(2))
     assert one.effects.equals(two.effects)

@@ -119,6 +119,8 @@ def _add_revaluation(page: Page, results: SymptomResults) -> None:
             shown = pd.concat(panels)
             credible = listed(shown["effect"][shown["verdict"] == "credible"]) or "none"
             caption = f"{title}. {POSTERIORS * (number < 2)} Credible effects: {credible}."
+            if borderline := listed(shown["effect"][shown["verdict"] == "borderline"]):
+                caption += f" Borderline, with an HDI that ends at the ROPE's edge: {borderline}."
             page.figure(_posterior_figure(posterior, panels, title), f"revaluation_{name}", caption)
         table = {
             "mean": effects["mean"].map("{:z.2f}".format),
@@ -184,7 +186,7 @@ def _add_parameters(page: Page, results: SymptomResults) -> None:
         caption = f"{score}: slopes, with standard errors; {rows['n'].iloc[0]:,} participants."
         page.table(pd.concat(shown, axis=1).rename_axis("term").reset_index(), caption=caption, numbers=shown)
     if set(LOGGED) <= set(results.estimates) and (results.estimates[list(LOGGED)].std() > 1e-9).all():
-        caption = "The two parameters trade off, which is why they are also entered together."
+        caption = "Each participant's gamma and beta_mb, before and after the log transform."
         page.figure(_transform_figure(results.estimates[list(LOGGED)]), "gamma_beta_mb", caption)
 
 
