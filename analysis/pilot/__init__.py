@@ -14,7 +14,7 @@ from analysis.models.priors import PriorSource
 from analysis.pilot.designs import Design, StudySource, make_designs, session_minutes
 from analysis.pilot.effects import LESSON
 from analysis.pilot.summaries import summarise
-from analysis.pilot.sweep import sweep
+from analysis.pilot.sweep import run_sweep
 from conditions.errors import UserError, suggest
 
 __all__ = ["Pilot", "run_pilot", "session_minutes", "write_pilot"]
@@ -92,7 +92,7 @@ def run_pilot(
                 f"That makes {count:,} {what}, and the limit is {most:,}. Lower -n, --repeats or --vary."
             )
 
-    studies = sweep(kind, designs, sizes, repeats, seed, Path(out) if out else None, cluster, workers)
+    studies = run_sweep(kind, designs, sizes, repeats, seed, Path(out) if out else None, cluster, workers)
     facts = {
         x.label: {"design": x.label, **x.varied, "minutes": session_minutes(x.protocol)} for x in designs
     }

@@ -109,7 +109,7 @@ def fit_tests(design: Design, kept: Selection, seed: int, threads: int) -> list[
 
 def power_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
     """A row a test, the planned one first. Where the analysis fails, that one has no estimate."""
-    kept = select(study_with_effect(design, n, seed))
+    kept, failure = select(study_with_effect(design, n, seed)), "The fit did not converge."
     try:
         tests = (
             fit_tests(design, kept, seed, threads) if design.test == "fit" else regression_tests(design, kept)
@@ -117,7 +117,7 @@ def power_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame
     except UserError as error:  # a fit refuses data from which a group, or everyone, was excluded
         if design.test != "fit" and not isinstance(error, NotEstimableError):
             raise
-        tests = []
+        tests, failure = [], str(error)
     first, second = planned_test(design)
     planned = f"{first} - {second}" if second else first
     rows = {planned: (np.nan, np.nan, False)}
@@ -127,7 +127,7 @@ def power_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame
     return pd.DataFrame(
         [(name, name == planned, *row, len(kept.participants)) for name, row in rows.items()],
         columns=["test", "planned", "estimate", "se", "detected", "kept"],
-    )
+    ).assign(failure="" if tests else failure)
 
 
 STUDIES = {"recovery": recovery_study, "models": models_study, "power": power_study}

@@ -10,6 +10,7 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, lru_cache
+from importlib import import_module
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -60,14 +61,14 @@ def code_version() -> str:
 unpickled = lru_cache(maxsize=64)(pickle.loads)
 
 
-def run_job(job: Job, threads: int, needed_version: str | None = None) -> Columns:
+def run_job(kind: str, design: bytes, n: int, seed: int, threads: int, needed_version: str = "") -> Columns:
     if needed_version and needed_version != code_version():
         raise UserError(
             f"A worker of the cluster has another version of twostep or of {', '.join(LIBRARIES)}, so its "
             "numbers could differ. Install the same ones everywhere, and start the workers again."
         )
     with THREAD_POOLS.limit(limits=1, user_api="blas"):  # or sums would depend on the number of cores
-        return STUDIES[job.kind](unpickled(job.design), job.n, job.seed, threads).to_dict("list")
+        return STUDIES[kind](unpickled(design), n, seed, threads).to_dict("list")
 
 
 @contextmanager
@@ -89,13 +90,15 @@ def local_workers(count: int) -> Iterator[Executor]:
 def cluster_workers(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise UserError(
             "--cluster needs Dask. Install twostep's cluster extra: pip install '.[cluster]'."
         ) from None
     try:
+        get_address_host_port(address)  # a Client that is given nonsense takes a minute to close
         client = Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:  # the last: tls:// without certificates
         raise UserError(
             f"No Dask scheduler answers at {address}: {error}. "
             "Give the address that it prints, as tcp://HOST:8786."
@@ -107,7 +110,7 @@ def cluster_workers(address: str) -> Iterator[Executor]:
             yield client.get_executor(pure=False)
         except (KilledWorker, CancelledError, ImportError) as error:
             raise UserError(
-                f"The cluster at {address} lost the work ({type(error).__name__}). Check that its "
+                f"The cluster at {address} failed with {error!r}. Check that its "
                 f"scheduler runs, and that its workers have twostep and enough memory. {GO_ON}"
             ) from error
 
@@ -119,11 +122,16 @@ def run_jobs(
     cores = workers or loky.cpu_count()
     processes = min(cores, len(jobs))
     if not jobs or (processes == 1 and not cluster):
-        yield from ((key, run_job(job, cores)) for key, job in jobs.items())
+        yield from ((key, run_job(*job, cores)) for key, job in jobs.items())
         return
+
+    def call(*arguments: Any) -> Columns:
+        """Sent by value. A Dask worker that lacks twostep then says so, where it would die in silence."""
+        return import_module("analysis.pilot.sweep").run_job(*arguments)
+
     arguments = (1, code_version()) if cluster else (cores // processes,)
     with cluster_workers(cluster) if cluster else local_workers(processes) as pool:
-        keys = {pool.submit(run_job, job, *arguments): key for key, job in jobs.items()}
+        keys = {pool.submit(call, *job, *arguments): key for key, job in jobs.items()}
         yield from ((keys[future], future.result()) for future in as_completed(keys))
 
 
@@ -140,7 +148,7 @@ def read_progress(file: Path) -> dict[str, Columns]:
     return saved
 
 
-def sweep(
+def run_sweep(
     kind: str,
     designs: Sequence[Design],
     sizes: Sequence[int],

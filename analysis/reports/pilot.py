@@ -142,7 +142,7 @@ def add_recovery(page: Page, pilot: Pilot) -> None:
     page.figure(scatter_figure(part), "estimates", f"Each participant's posterior mean ({label}).")
     caption = (
         "Bias is the mean of fitted minus true. Coverage is the share of 95% intervals that hold the truth. "
-        "r_ideal is what a fit reaches that is told the generating distributions: only a better design raises it."
+        "r_ideal is that of a fit that is told the generating distributions: only a better design raises it."
     )
     add_table(page, pilot, table, caption)
 
@@ -158,9 +158,7 @@ def add_models(page: Page, pilot: Pilot) -> None:
         )
     caption = "How often each fitted model has the lowest iBIC, on the data of each generating model."
     page.figure(heat_maps(table, ["design", "n"], "generating", "fitted", "share"), "confusion", caption)
-    caption = (
-        "model made the data. ibic_behind is the mean amount by which the fitted model's iBIC is above its."
-    )
+    caption = "ibic_behind is the fitted model's mean iBIC above that of the model that made the data."
     add_table(page, pilot, best_first(pilot, pilot.table), caption)
 
 
@@ -180,10 +178,9 @@ def add_power(page: Page, pilot: Pilot) -> None:
             "warning" if enough.empty else "good",
         )
     if (failed := planned["failed"].max()) > OFTEN_FAILED:
-        text = (
-            f"In up to {failed:.0%} of studies the analysis failed or did not converge. They count as misses."
-        )
-        page.text(text, "warning")
+        text = f"In up to {failed:.0%} of studies the analysis failed, which counts as a miss."
+        reasons = pilot.studies["failure"][pilot.studies["failure"] != ""]
+        page.text(" ".join([text, *reasons.mode()[:1]]), "warning")
     caption = "The share of studies in which the planned test has p < .05, two-sided, with 95% intervals."
     page.figure(power_figure(planned), "power", caption)
     caption = (
@@ -232,8 +229,11 @@ def add_method(page: Page, pilot: Pilot) -> None:
     lines, generating = [], []
     for design in pilot.designs:
         name = get_model(design.model).name
-        lines.append(f"Participants who play {name} have parameters from {design.prior_source}.")
-        generating += [(name, parameter, str(x), *x.moments()) for parameter, x in design.priors.items()]
+        lines.append(f"Parameters are drawn from {design.prior_source}.")
+        generating += [
+            (name, parameter, str(x), *x.moments(), design.prior_source)
+            for parameter, x in design.priors.items()
+        ]
         if design.effect:
             rules = [describe_rule(*rule) for rule in design.protocol.analysis.rules.items()]
             test = (
@@ -253,7 +253,7 @@ def add_method(page: Page, pilot: Pilot) -> None:
     )
     if "converged" in pilot.studies and not pilot.studies["converged"].all():
         page.text("Some fits did not converge. They are counted, and studies.csv marks them.", "warning")
-    table = pd.DataFrame(generating, columns=["model", "parameter", "distribution", "mean", "sd"])
+    table = pd.DataFrame(generating, columns=["model", "parameter", "distribution", "mean", "sd", "source"])
     page.table(table.drop_duplicates(), "generating.csv", "The generating distributions", folded=True)
 
 
