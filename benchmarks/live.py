@@ -6,7 +6,8 @@ updates    A simulated session's journal is written again a trial at a time, and
 agreement  The live posterior, updated after every trial, beside `fit` under the same priors, and with
            --golden beside brute force. Errors of means are in posterior SDs.
 warnings   The share of participants who are warned of at any trial, among those whom no rule excludes at
-           the end; then how soon bad participants are. With --gillan, real people too.
+           the end, and among the clear: those who also have a win-stay of 60% or more and no more than 95%
+           of choices on one key. Then how soon bad participants are. With --gillan, real people too.
 frames     Short sessions in the real PsychoPy window, under Xvfb where there is one, in the order ABCCBA.
 """
 
@@ -38,6 +39,7 @@ from analysis.live.updates import update_files
 from analysis.live.watcher import Watcher
 from analysis.readers import read_trials
 from analysis.simulation import simulate
+from conditions.columns import REQUIRED
 from conditions.journal import find_journals
 from conditions.protocol import Protocol, preset
 from conditions.records import Trial
@@ -134,20 +136,22 @@ def agreement(options: argparse.Namespace) -> Rows:
 
 def first_warnings(label: str, trials: pd.DataFrame, protocol: Protocol, lapse: int | None) -> dict[str, Any]:
     """With `lapse`, everyone counts and is bad after that trial. Without, only those who are kept count."""
-    rules = protocol.analysis.rules
-    if lapse is None:
-        kept = ~apply_exclusions(trials, rules).groupby("participant")["excluded"].any()
-        trials = trials[trials["participant"].map(kept)]
-    steps = range(1, protocol.trials + 1)
+    rules, trials = protocol.analysis.rules, trials.filter([*REQUIRED, "key1", "load", "stroop_correct"])
+    failed, near = (
+        apply_exclusions(trials, limits).groupby("participant")["excluded"].any()
+        for limits in (rules, rules | {"win_stay": 0.6, "one_key": 0.95})
+    )
     found = pd.concat(
         early_warnings(trials[trials["trial"] <= n], protocol, rules).query("warn").assign(at=n)
-        for n in steps
+        for n in range((lapse or 0) + 1, protocol.trials + 1)
     )
-    first = found[found["at"] > (lapse or 0)].sort_values("at").drop_duplicates("participant")
-    people = trials["participant"].nunique()
+    counted = failed.index[~failed] if lapse is None else failed.index
+    first = found.drop_duplicates("participant").set_index("participant").reindex(counted)
+    warned = first["at"].notna()
     return {
-        "participants": f"{people} {label}",
-        "ever warned, %": 100 * len(first) / people,
+        "participants": f"{len(counted)} {label}",
+        "ever warned, %": 100 * warned.mean(),
+        "of the clear, %": 100 * warned[~near].mean() if lapse is None else np.nan,
         "median trials to a warning": first["at"].median() - (lapse or 0),
         "first for": ", ".join(f"{rule} {n}" for rule, n in first["rule"].value_counts().items()),
     }
@@ -158,9 +162,9 @@ def warnings(options: argparse.Namespace) -> Rows:
         protocol = preset(name, changes)
         return simulate(protocol, protocol.analysis.model, n, seed=3).trials, protocol
 
-    yield first_warnings("ordinary, standard", *group("standard", 1000), None)
-    yield first_warnings("ordinary, stroop", *group("stroop", 500), None)
-    yield first_warnings("ordinary, fixed sides", *group("standard", 500, {"sides": "fixed"}), None)
+    yield first_warnings("ordinary, standard", *group("standard", 500), None)
+    yield first_warnings("ordinary, stroop", *group("stroop", 300), None)
+    yield first_warnings("ordinary, fixed sides", *group("standard", 300, {"sides": "fixed"}), None)
     if options.gillan:
         yield first_warnings("real", read_trials(options.gillan / "trials.csv.gz"), preset("standard"), None)
     yield first_warnings("who miss 19% of trials", *group("standard", 100, {"agent.miss_rate": 0.1}), 0)

@@ -47,7 +47,11 @@ class Modeller:
         if trials == self.trials and not closed:
             return
         update = Update(
-            records=len(journal.records), settings=self.settings, failure=self.failure, closed=closed
+            began=journal.start.time,
+            records=len(journal.records),
+            settings=self.settings,
+            failure=self.failure,
+            closed=closed,
         )
         if self.posterior and trials != self.trials and not journal.start.protocol.revaluation:
             try:

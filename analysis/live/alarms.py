@@ -23,15 +23,15 @@ FORECASTS = {
     "missed_deadlines": Forecast((0.5, 20), 0.8, "trial"),
     "missed_share": Forecast((0.5, 20), 0.8, "trial"),
     "stroop_accuracy": Forecast((12, 2), 0.9, "stroop_correct"),
-    "one_key": Forecast((0.5, 0.5), 0.9, "key1"),
+    "one_key": Forecast((3, 3), 0.99, "key1"),
     # Someone who ignores reward stands at the usual threshold itself, so their chance is only a half.
-    "win_stay": Forecast((8, 2), 0.4, "reward"),
+    "win_stay": Forecast((12, 2), 0.25, "reward"),
 }
 # Worth a warning also in a study that excludes nobody for them.
 ALWAYS = EXCLUSION_SETS["otto-stroop"] | {"one_key": EXCLUSION_SETS["gillan"]["one_key"]}
 # A good start hides a later lapse from the totals, so the last trials are also judged alone.
-RECENT_TRIALS = 20
-LAPSES = {"missed_share": 0.2, "stroop_accuracy": 0.4, "one_key": 0.95}
+RECENT_TRIALS, FEWEST_OCCASIONS = 20, 8
+LAPSES = {"missed_share": 0.25, "stroop_accuracy": 0.3, "one_key": 0.95}
 
 
 @lru_cache(maxsize=4096)
@@ -69,6 +69,10 @@ def early_warnings(trials: pd.DataFrame, protocol: Protocol, rules: Mapping[str,
     # With fixed sides, a long run on one key is only a liking for one picture.
     lapses = {rule: x for rule, x in LAPSES.items() if rule != "one_key" or protocol.sides == "random"}
     enough = people["trial"].transform("size") >= RECENT_TRIALS
-    lately = apply_exclusions(trials[enough].groupby("participant").tail(RECENT_TRIALS), lapses)
-    lately = lately[lately["excluded"]].assign(in_force=False, warn=True, recent=True)
+    last = trials[enough].groupby("participant").tail(RECENT_TRIALS)
+    lately, counts = apply_exclusions(last, lapses).query("excluded"), last.groupby("participant").count()
+    judged = [
+        counts.at[x.participant, FORECASTS[x.rule].counted] >= FEWEST_OCCASIONS for x in lately.itertuples()
+    ]
+    lately = lately.loc[judged].assign(in_force=False, warn=True, recent=True)
     return pd.concat([whole, lately], ignore_index=True).astype({"warn": bool})

@@ -52,7 +52,8 @@ def activity(journal: Journal, closed: bool) -> tuple[str, str, float]:
 
 
 def session_status(journal: Journal, updates: list[Update]) -> Status:
-    start, updates = journal.start, sorted(updates, key=lambda update: update.records)
+    start = journal.start
+    updates = sorted((x for x in updates if x.began == start.time), key=lambda x: x.records)
     settings = updates[-1].settings if updates else start.protocol.analysis
     closed = any(update.closed and update.records == len(journal.records) for update in updates)
     state, doing, patience = activity(journal, closed)

@@ -6,7 +6,7 @@ Appending needs no replacing of a file, which on Windows any reader can block.
 import secrets
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from conditions.schema import Analysis
 from conditions.study import SessionId, Study
@@ -27,6 +27,7 @@ class Estimates(BaseModel):
 
 
 class Update(BaseModel):
+    began: AwareDatetime  # of the session, since an ID is used again when its journal has been moved away
     records: int  # how many of the journal's it had read
     settings: Analysis  # a resumed session may have other settings than it began with
     estimates: Estimates | None = None

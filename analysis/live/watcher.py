@@ -86,7 +86,7 @@ class Watcher:
             with contextlib.suppress(OSError):
                 self.scan(now)
         cards = []
-        for who, one in list(self.sessions.items()):
+        for who, one in sorted(self.sessions.items(), key=lambda item: not item[1].ever_heard):
             if scanning or not one.folded(now):
                 one.poll(now)
             folded = one.folded(now)

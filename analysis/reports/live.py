@@ -57,8 +57,16 @@ def parameter_panels(status: Status) -> list[dict[str, Any]]:
         bottom, top = min(0, values.min()), values.max()
         low, mean, high = (100 * (top - values) / (top - bottom or 1)).T
         curves = {"band": points(x + x[::-1], np.r_[low, high[::-1]]), "line": points(x, mean)}
-        panels.append({"name": name, "latest": latest, "bottom": bottom, "top": top, **curves})
+        panels.append(
+            {"name": name, "latest": latest, "ends": [float(f"{y:.2g}") for y in (top, bottom)], **curves}
+        )
     return panels
+
+
+def chance_text(chance: float) -> str:
+    return (
+        "" if np.isnan(chance) else "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+    )
 
 
 def alarm_text(row: Any) -> str:
@@ -77,7 +85,6 @@ def card_body(status: Status) -> str:
         {
             "limit": describe_rule(row.rule, row.threshold),
             "value": describe_value(row.rule, round(row.value, 3)),
-            "chance": "" if np.isnan(row.chance) else f"{row.chance:.0%}",
             "row": row,
         }
         for row in rows
@@ -102,4 +109,5 @@ def card_body(status: Status) -> str:
         stay={(row.reward, row.transition): row for row in status.stay.itertuples()},
         colours=TRANSITION_COLOURS,
         known=math.isfinite,
+        chance_text=chance_text,
     )
