@@ -16,6 +16,7 @@ import pandas as pd
 from analysis.exclusions import apply_exclusions
 from analysis.models.priors import draw_parameters, load_priors
 from analysis.regression import regress
+from analysis.regression.designs import NotEstimableError
 from analysis.simulation import simulate
 from conditions.protocol import preset
 
@@ -27,7 +28,7 @@ STUDIES = {
 }
 
 
-def null_study(name: str, size: int | None, seed: int) -> pd.DataFrame:
+def null_study(name: str, size: int | None, seed: int) -> list[pd.DataFrame]:
     model, people, regressions = STUDIES[name]
     protocol, people = preset(name), size or people
     parameters = draw_parameters(load_priors(model), people, np.random.default_rng(seed))
@@ -39,10 +40,13 @@ def null_study(name: str, size: int | None, seed: int) -> pd.DataFrame:
     tests = []
     for regression in regressions:
         start = time.process_time()
-        fit = regress(trials, regression)
+        try:
+            fit = regress(trials, regression)
+        except NotEstimableError:
+            continue
         about = {"people": fit.participants, "singular": fit.singular, "converged": fit.converged}
         tests.append(fit.contrasts.assign(model=regression, ms=1000 * (time.process_time() - start), **about))
-    return pd.concat(tests)
+    return tests
 
 
 def main() -> None:
@@ -54,10 +58,11 @@ def main() -> None:
     print(__doc__)
     with ProcessPoolExecutor() as pool:
         runs = [pool.map(partial(null_study, name, options.people), seeds, chunksize=20) for name in STUDIES]
-        tests = pd.concat(study for run in runs for study in run)
+        tests = pd.concat(test for run in runs for study in run for test in study)
     tests["rejected"], tests["by Wald"] = tests["p"] < 0.05, tests["wald_p"] < 0.05
     columns = ["people", "rejected", "by Wald", "singular", "converged", "ms"]
-    print(tests.groupby(["model", "contrast"], sort=False)[columns].mean().round(3).to_string())
+    contrasts = tests.groupby(["model", "contrast"], sort=False)
+    print(contrasts[columns].mean().round(3).assign(fitted=contrasts.size()).to_string())
     error = np.sqrt(0.05 * 0.95 / len(seeds))
     print(f"\nOver {len(seeds):,} studies, a true 5% has a standard error of {error:.1%}.")
 

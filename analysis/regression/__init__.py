@@ -74,7 +74,7 @@ def fit_design(name: str, design: Design) -> Regression:
         if np.abs(fixed @ fit.estimates).max() > SEPARATED:
             raise NotEstimableError("after some kind of trial, people always stay or always switch")
     if len(people) < FEW_PARTICIPANTS:
-        notes.append(f"With only {len(people)} participants, the p values of z tests are too small.")
+        notes.append(f"With only {len(people)} participants, its p values are only a rough guide.")
     weights = np.array([[row.get(term, 0) for term in terms] for row in design.contrasts.values()])
     return Regression(
         name=name,
