@@ -53,7 +53,7 @@ def compare(
     trials, asked = tidy(trials), [models] if isinstance(models, str) else list(models)
     chosen: dict[str, Model] = {}
     for model in (get_model(model) for model in asked if model != "all"):
-        if chosen.setdefault(model.name, model) is not model:
+        if chosen.setdefault(model.name, model) != model:
             raise UserError(f"Two different models are called {model.name}. Give each its own name.")
     left_out = {}
     if "all" in asked:

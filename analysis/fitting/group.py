@@ -49,7 +49,7 @@ class GroupFit:
         return np.take_along_axis(blocks, np.abs(blocks).argmax(axis=2, keepdims=True), axis=2)[..., 0]
 
     def sandwich(self) -> np.ndarray:
-        """Huber's covariance. It sees that a person's levels of a parameter go together, as a paired test does."""
+        """Huber's covariance. Like a paired test, it sees that a person's levels go together."""
         shares, n = self.terrain.shares, len(self.terrain.shares)
         seen = np.einsum("pi,pj", shares, shares) * n / max(n - 1, 1) + np.diag(self.family.sd.ravel() ** -2)
         trust = (n - 1) / (n - 1 + SANDWICH_PEOPLE)
@@ -85,7 +85,7 @@ def bounded_step(
 def climb(family: Family, sampler: Sampler, at: np.ndarray, known: GroupFit | None = None) -> GroupFit:
     """To the nearest peak, or until that is plainly the known one or a lower one.
 
-    It starts on few draws. Once the slope is lost in the noise of many, it averages sweeps until that is small.
+    It starts on few draws. Once the slope is lost in the noise of many, it averages several sweeps.
     """
     sd, n = family.sd.ravel(), len(sampler.people)
     ess, fine_ess = max(250, 8_000 / n), max(1000, 50_000 / n)

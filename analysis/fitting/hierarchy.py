@@ -11,18 +11,16 @@ import pandas as pd
 from analysis.fitting import tables
 from analysis.fitting.family import Family
 from analysis.fitting.group import fit_group
+from analysis.fitting.notes import notes
 from analysis.fitting.posterior import posteriors_in_group, summarise
 from analysis.fitting.sampler import Sampler
 from analysis.fitting.tables import EVERYONE, UNDETERMINED
 from analysis.models import Model, get_model
 from analysis.models.distributions import Priors
 from analysis.models.levels import Split, level_codes
-from analysis.models.priors import BUILT_IN, PriorSource, load_priors
+from analysis.models.priors import PriorSource, load_priors
 from analysis.models.sequences import Encoded, encode
 from conditions.errors import UserError, suggest
-
-FEW_DRAWS = 100  # effective ones, below which a person's estimates are rough
-FEW_PEOPLE = 20
 
 
 @dataclass(repr=False)
@@ -56,7 +54,8 @@ class Fit:
 
 
 def final_ess(people: int) -> float:
-    return max(2000, 20_000 / people)
+    """The effective draws wanted for each person."""
+    return max(2000, 100_000 / people)
 
 
 def find_groups(data: Encoded, by: str) -> dict[str, np.ndarray]:
@@ -93,6 +92,8 @@ def fit(
     `priors` (a file, a mapping or "built-in") holds the group distributions fixed; `start` only starts there.
     `by` names a column whose groups each get their own distributions. `split` is {parameter: column}.
     """
+    if seed < 0:
+        raise UserError(f"The seed is {seed}. Give a whole number of 0 or more.")
     model, rng = get_model(model), np.random.default_rng(seed)
     data = encode(model, trials, split)
     people, family = data.people(), Family(model, data.names)
@@ -101,7 +102,7 @@ def fit(
     if by and priors is not None:
         raise UserError("--by fits each group's distributions, and --priors holds them fixed. Leave one out.")
     members = find_groups(data, by) if by else {}
-    kept = int(np.clip(100_000 // len(people), 16, 4000))
+    kept = int(np.clip(100_000 // len(people), 16, 4000))  # posterior draws for each person
     k = sum(1 if common else 2 for common in family.common)
 
     if priors is None:
@@ -113,13 +114,7 @@ def fit(
         pooled, distributions = None, load_priors(model, priors, data.names)
         sampler = Sampler(people, distributions, rng, threads)
         posteriors = sampler.sweep(final_ess(len(people)), lambda sample: summarise(sample, kept))
-        source = (
-            "as given"
-            if isinstance(priors, Mapping)
-            else BUILT_IN
-            if priors == BUILT_IN
-            else Path(priors).name
-        )
+        source = "as given" if isinstance(priors, Mapping) else Path(priors).name
     draws = np.array([person.draws for person in posteriors])
 
     groups, scored = ({EVERYONE: pooled} if pooled else {}), posteriors
@@ -158,55 +153,11 @@ def fit(
         draws=draws,
         split=split,
     )
-    result.notes = notes(
-        result, data, min(map(len, members.values()), default=len(people)) if pooled else None
-    )
-    for label, group in groups.items():
-        if group.rival:
-            rate, weight, lost = group.rival
-            result.notes.append(
-                f"{rate} and {weight} act as a product, and either can carry the differences between people. "
-                f"For {label}, a second solution with their roles exchanged has an iBIC that differs by "
-                f"{2 * lost:+.0f}. Interpret the two together."
-            )
+    result.notes = list(notes(result, data, groups))
     if members:
         common_ibic = -2 * sum(x.log_evidence for x in posteriors) + k * penalty
         result.notes.append(
-            f"The iBIC is with distributions for each {by}; with one set for everyone it is {common_ibic:,.1f}. "
-            "Each person's estimates come from that one set, so that the prior puts no difference into them."
+            f"The iBIC is with distributions for each {by}; with one set for all it is {common_ibic:,.1f}. "
+            "Each person's estimates come from that one set, so the prior puts no difference into them."
         )
     return result
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
-
-
-def notes(result: Fit, data: Encoded, smallest_group: int | None) -> list[str]:
-    """What a reader must know before trusting the numbers."""
-    found, ids = [], result.participants["participant"]
-    if not result.converged:
-        found.append(
-            "The fit did not converge, so its iBIC may be too high. Try another seed, or a simpler model."
-        )
-    if result.undetermined:
-        found.append(
-            f"The data leave {listed(result.undetermined)} undetermined: a person's estimate mostly repeats "
-            "the group distribution, so read no individual differences from it."
-        )
-    for first, second, correlation, within in result.trade_offs.itertuples(index=False):
-        found.append(
-            f"{first} and {second} trade off within {within} (posterior correlation {correlation:.2f})."
-        )
-    if empty := list(ids[np.diff(data.bounds) == 0]):
-        found.append(f"With no complete trial, {listed(empty)} got the group distributions as estimates.")
-    if rough := list(ids[result.participants["ess"] < FEW_DRAWS]):
-        found.append(
-            f"The estimates of {listed(rough)} are rough: they rest on under {FEW_DRAWS} effective draws."
-        )
-    if smallest_group is not None and smallest_group < FEW_PEOPLE:
-        found.append(
-            f"With only {smallest_group} in a group, its distributions lean on a weak prior. "
-            "The intervals include that doubt."
-        )
-    return found

@@ -12,12 +12,12 @@ from numba import njit
 from scipy.special import ndtri
 
 COMPONENTS = 5
-PRIOR_SHARE = 0.03
-LEAST_SHARE = 0.03
+PRIOR_SHARE, LEAST_SHARE = 0.05, 0.03  # of the draws: component 0's, and any other's at least
+FREEDOM = 8  # the t's degrees, or one more
+INFLATE = 1.15  # of a component's covariance. Too narrow costs far more than too wide
+INERTIA = 40.0  # how many draws' worth a component holds on to in an EM step
 POOL, MOST_DRAWS = 1 << 18, 1 << 16
-FREEDOM = 10
-INFLATE = 1.0
-INERTIA = 40.0
+CHUNK = 512  # draws that stay in the L1 cache together
 
 kernel = njit(nogil=True, cache=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
 
@@ -46,7 +46,7 @@ def dot(left: np.ndarray, right: np.ndarray) -> float:
     total = np.float32(0)
     for i in range(len(left)):
         total += left[i] * right[i]
-    return total
+    return float(total)
 
 
 @kernel
@@ -71,8 +71,8 @@ def draw(
     freedom = 2 * power - d
     start, stride = ticket % POOL, ticket // POOL % POOL | 1  # an odd stride never comes back to a place
     stretch = np.zeros(n, np.float32)
-    for row in range(d, d + freedom):
-        normal = pool[(start + row * stride) % POOL :]
+    for k in range(d, d + freedom):
+        normal = pool[(start + k * stride) % POOL :]
         add_product(stretch, normal, normal)
     for i in range(n):
         stretch[i] = np.sqrt(np.float32(freedom) / stretch[i])
@@ -91,13 +91,13 @@ def draw(
 
     # Densities leave out (2π)^(−d/2), as the prior's does.
     constant = math.exp(math.lgamma(power) - math.lgamma(freedom / 2)) * (2 / freedom) ** (d / 2)
-    density, white = np.empty((COMPONENTS, n)), np.empty((d, 512), np.float32)
+    density, white = np.empty((COMPONENTS, n)), np.empty((d, CHUNK), np.float32)
     for c in range(COMPONENTS):
         root, height = roots[c], constant * (ends[c + 1] - ends[c]) / n
         for j in range(d):
             height /= root[j, j]
-        for first in range(0, n, 512):
-            out, distance = density[c, first : first + 512], np.zeros(512, np.float32)
+        for first in range(0, n, CHUNK):
+            out, distance = density[c, first : first + CHUNK], np.zeros(CHUNK, np.float32)
             for j in range(d):
                 row, source = white[j, : len(out)], z[j, first:]
                 mean, inverse = np.float32(means[c, j]), np.float32(1 / root[j, j])
@@ -150,11 +150,11 @@ def moments(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """The mean and covariance under weights that sum to 1."""
     d, n = rows.shape
     mean, covariance = np.empty(d), np.zeros((d, d))
-    centred, weighted = np.empty((d, 512), np.float32), np.empty(512, np.float32)
+    centred, weighted = np.empty((d, CHUNK), np.float32), np.empty(CHUNK, np.float32)
     for j in range(d):
         mean[j] = dot(rows[j], weights)
-    for first in range(0, n, 512):
-        share = weights[first : first + 512]
+    for first in range(0, n, CHUNK):
+        share = weights[first : first + CHUNK]
         for j in range(d):
             row, source, centre = centred[j], rows[j, first:], np.float32(mean[j])
             for i in range(len(share)):
@@ -233,9 +233,9 @@ def log_prior_and_total(z: np.ndarray, density: np.ndarray) -> tuple[np.ndarray,
 def reweigh(slopes: np.ndarray, statistics: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
     """log_weights + slopes @ statistics, without waking the threads of a BLAS."""
     out = np.zeros((len(slopes), len(log_weights)), np.float32)
-    for first in range(0, len(log_weights), 512):
+    for first in range(0, len(log_weights), CHUNK):
         for k in range(len(slopes)):
-            row = out[k, first : first + 512]
+            row = out[k, first : first + CHUNK]
             add_scaled(row, 1.0, log_weights[first:])
             for j in range(len(statistics)):
                 add_scaled(row, slopes[k, j], statistics[j, first:])

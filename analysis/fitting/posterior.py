@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from analysis.fitting import mixture
 from analysis.fitting.group import GroupFit
 from analysis.fitting.sampler import Sample
-from analysis.fitting.scale import REACH
+from analysis.fitting.scale import GRID, REACH
 
 INTERVAL = 0.025, 0.975
 BATCH = 16  # of plausible groups, reweighed at once
@@ -68,6 +69,14 @@ def posteriors_in_group(group: GroupFit, ess: float, draws: int) -> list[Posteri
     slopes = coefficients[:, sampler.scale.places, :2].reshape(len(coefficients), -1).astype(np.float32)
     constant = coefficients[0, :, 2].sum()
 
+    # The sampler's priors are only about as wide as the average of the plausible ones. z is put in its units.
+    logs = (
+        np.einsum("pjs,jsz->pjz", slopes[1:].reshape(len(plausible), -1, 2), sampler.scale.statistics)
+        - GRID**2 / 2
+    )
+    masses = softmax(logs, axis=2).mean(axis=0)
+    units = np.sqrt(masses @ GRID**2 - (masses @ GRID) ** 2).astype(np.float32)[:, None]
+
     def averaged(sample: Sample) -> Posterior:
         statistics = mixture.statistics_at(sample.z, sampler.scale.statistics, REACH)
         log_weights = np.log(np.maximum(sample.weights, 1e-30))
@@ -77,6 +86,6 @@ def posteriors_in_group(group: GroupFit, ess: float, draws: int) -> list[Posteri
             own = mixture.reweigh(batch, statistics, log_weights)
             own -= own.max(axis=1, keepdims=True)
             mixture.add_normalised(weights, np.exp(np.maximum(own, -30, out=own), out=own))
-        return summarise(sample._replace(weights=weights / len(plausible)), draws, at_fit)
+        return summarise(sample._replace(z=sample.z / units, weights=weights / len(plausible)), draws, at_fit)
 
     return sampler.sweep(ess, averaged)

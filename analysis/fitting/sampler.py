@@ -16,8 +16,8 @@ from analysis.models.threads import thread_map
 
 R = TypeVar("R")
 LEAST_DRAWS = 1024
-TRIES = 12
-SETTLED = 0.08
+SETTLED = 0.08  # effective draws for each one drawn, from which a proposal will do
+TRIES = 12  # to get it there
 
 
 class Sample(NamedTuple):
@@ -34,7 +34,9 @@ class Sample(NamedTuple):
 class Sampler:
     """It keeps a proposal for each person, so a sweep after a small change of priors or trials is cheap."""
 
-    def __init__(self, people: list[History], priors: Priors, rng: np.random.Generator, threads: int | None):
+    def __init__(
+        self, people: list[History], priors: Priors, rng: np.random.Generator, threads: int | None
+    ) -> None:
         self.people, self.scale, self.rng, self.threads = people, Scale(priors), rng, threads
         n, d = len(people), len(self.scale.axes)
         self.shares = np.tile(
@@ -45,7 +47,7 @@ class Sampler:
         self.covariances = np.tile(np.eye(d), (n, COMPONENTS, 1, 1))
         self.efficiency = np.zeros(n)  # effective draws for each one drawn, lately
         self.pool = mixture.normal_pool()
-        scoring_step(people[0].model)  # compiled here once, not in every thread
+        scoring_step(people[0].model, False)  # compiled here once, not in every thread
 
     def move(self, priors: Priors) -> None:
         """Change the priors. A proposal keeps its values as far as the data set them, else its z-scores."""
@@ -88,7 +90,7 @@ class Sampler:
                 if self.efficiency[person] >= SETTLED:
                     break
                 self.sample(person, LEAST_DRAWS << attempt // 4, next(own))
-            for _ in range(3):
+            for _ in range(3):  # again only if a draw has shown that the proposal missed a region
                 n = min(max(ess / max(self.efficiency[person], SETTLED / 2), LEAST_DRAWS / 2), MOST_DRAWS)
                 sample = self.sample(person, int(n + 255) // 256 * 256, next(own))
                 if sample.ess >= min(ess, n) / 8:

@@ -41,7 +41,7 @@ def tabulate(prior: Varying) -> Axis:
     statistics = prior.statistics(line)[:2]
     mean = statistics @ GRID_MASS
     centred = statistics - mean[:, None]
-    root = np.linalg.qr((centred * np.sqrt(GRID_MASS)).T, mode="r").T
+    root = np.linalg.qr((centred * np.sqrt(GRID_MASS)).T).R.T
     basis = np.block([[root, mean[:, None]], [0, 0, 1]])
     return Axis(line, prior.from_line(line), np.linalg.inv(root) @ centred, basis)
 

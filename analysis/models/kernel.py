@@ -5,9 +5,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+intrinsic: Any = extending.intrinsic  # its type hints count the typing context as an argument
+
+# The rows of memory that the loops read, as steps.py lays them out.
+SURPRISE, EXCESS, LEARNED = 0, 1, 2
+FIRST_ODDS, SECOND_ODDS, ERRORS = 0, 1, 3
 
 FORECAST = 16  # the step's case after the sixteen events
 WIDTH = 16  # float32 lanes in one AVX-512 register; LLVM splits it where registers are narrower
@@ -44,10 +49,10 @@ def swap_float_mode(_: Any, mode: Any) -> Any:
 
 
 @njit(nogil=True, cache=True)
-def aligned_zeros(count: int) -> np.ndarray:
-    """float32 that starts on a cache line, so that no SIMD load straddles two."""
-    room = np.zeros(count + 16, np.float32)
-    skip = 16 - np.int64(room.ctypes.data) % 64 // 4
+def aligned_zeros(count: int, dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line, so that no SIMD load straddles two."""
+    room = np.zeros(count + 16, dtype)
+    skip = (64 - np.int64(room.ctypes.data) % 64) // room.itemsize
     return room[skip : skip + count]
 
 
@@ -63,10 +68,12 @@ def score_trials(
     draws: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The log-likelihood of each of draws[parameter, draw]. Memory begins with `surprise` and `excess`."""
+    """The log-likelihood of each of draws[parameter, draw]."""
     mode = swap_float_mode(FLUSH_DENORMALS)
-    memory = aligned_zeros(BLOCKS * rows * WIDTH).reshape(BLOCKS, rows, WIDTH)
-    table = aligned_zeros(slots.size * BLOCKS * WIDTH).reshape(len(slots), BLOCKS, slots.shape[1], WIDTH)
+    memory = aligned_zeros(BLOCKS * rows * WIDTH, draws.dtype).reshape(BLOCKS, rows, WIDTH)
+    table = aligned_zeros(slots.size * BLOCKS * WIDTH, draws.dtype).reshape(
+        len(slots), BLOCKS, slots.shape[1], WIDTH
+    )
     surprise, product = np.empty(BLOCKS * WIDTH), np.empty(BLOCKS * WIDTH)
     for first in range(0, len(out), BLOCKS * WIDTH):
         count = min(BLOCKS * WIDTH, len(out) - first)
@@ -80,15 +87,15 @@ def score_trials(
         surprise[:], product[:], memory[:] = 0, 1, 0
         for t in range(len(events)):
             if starts[t] and t:
-                memory[:, 2:rows] = 0
+                memory[:, LEARNED:] = 0
             parameters = table.ctypes.data + contexts[t] * table.strides[0]
             run(step, events[t], memory.ctypes.data, parameters, common[t], blocks)
             if (t + 1) % CARRY_EVERY == 0 or t + 1 == len(events):
                 for block in range(blocks):
                     for lane in range(WIDTH):
-                        surprise[np.uint64(block * WIDTH + lane)] += memory[block, 0, lane]
-                        product[np.uint64(block * WIDTH + lane)] *= 1.0 + memory[block, 1, lane]
-                        memory[block, 0, lane] = memory[block, 1, lane] = 0
+                        surprise[np.uint64(block * WIDTH + lane)] += memory[block, SURPRISE, lane]
+                        product[np.uint64(block * WIDTH + lane)] *= 1.0 + memory[block, EXCESS, lane]
+                        memory[block, SURPRISE, lane] = memory[block, EXCESS, lane] = 0
             if (t + 1) % (15 * CARRY_EVERY) == 0:  # before float64 overflows too
                 for lane in range(count):
                     surprise[lane] += np.log(product[lane])
@@ -116,7 +123,7 @@ def follow_trials(
         for row in range(len(memory)):
             out[t, row] = memory[row]
         run(step, events[t], memory.ctypes.data, parameters[t].ctypes.data, common[t], 1)
-        out[t, 3], out[t, 4] = memory[3], memory[4]
+        out[t, ERRORS], out[t, ERRORS + 1] = memory[ERRORS], memory[ERRORS + 1]
 
 
 @njit(nogil=True, cache=True)
@@ -138,9 +145,9 @@ def play_trials(
         for t in range(state2.shape[1]):
             parameters = table[person, contexts[person, t]].ctypes.data
             run(step, FORECAST, memory.ctypes.data, parameters, common[person, t], 1)
-            a = np.int64(memory[0] > noise[person, t, 0])
+            a = np.int64(memory[FIRST_ODDS] > noise[person, t, 0])
             s = state2[person, t, a]
-            b = np.int64(memory[1 + s] > noise[person, t, 1])
+            b = np.int64(memory[SECOND_ODDS + s] > noise[person, t, 1])
             choices[0, person, t], choices[1, person, t] = a, b
             if not skipped[person, t]:
                 event = 8 * a + 4 * s + 2 * b + reward[person, t, s, b]

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.models.model import RANGES, RECENT_LOAD, Model
 from conditions.errors import UserError, suggest
 
-MAX_LEVELS = 8
+MAX_LEVELS, MAX_PARAMETERS = 8, 20
 Split = Mapping[str, str] | None  # parameter -> column
 
 
@@ -30,10 +30,13 @@ def level_codes(values: Any, column: str) -> tuple[np.ndarray, list[str]]:
     codes, levels = pd.factorize(pd.Series(values), sort=True, use_na_sentinel=False)
     if len(levels) > MAX_LEVELS:
         raise UserError(
-            f"The column {column} has {len(levels):,} levels, and a parameter can be split by {MAX_LEVELS} "
-            "at most. Split by a column of conditions."
+            f"The column {column} has {len(levels):,} levels, and a fit can tell {MAX_LEVELS} at most apart. "
+            "Name a column of conditions."
         )
-    return codes, ["none" if pd.isna(x) else f"{x:g}" if isinstance(x, float) else str(x) for x in levels]
+    labels = ["none" if pd.isna(x) else f"{x:g}" if isinstance(x, float) else str(x) for x in levels]
+    if len(set(labels)) < len(labels):
+        raise UserError(f"Two levels of {column} read the same: {', '.join(labels)}. Rename one.")
+    return codes, labels or ["none"]
 
 
 def find_levels(model: Model, split: Split, columns: Mapping[str, Any], trials: int) -> Levels:
@@ -59,11 +62,17 @@ def find_levels(model: Model, split: Split, columns: Mapping[str, Any], trials: 
         places = np.tile(len(names) + np.arange(len(own)), len(slots))
         slots = np.column_stack([slots.repeat(len(own), axis=0), places])
         names += own
+        if len(names) > MAX_PARAMETERS:
+            raise UserError(
+                f"That gives each person over {MAX_PARAMETERS} parameters. Split fewer, or by fewer levels."
+            )
     return Levels(tuple(names), slots, contexts)
 
 
 def parameter_rows(model: Model, names: tuple[str, ...], table: Any, dtype: type) -> np.ndarray:
     """[parameter, row] from a table, checked. A level with no column of its own takes its parameter's."""
+    if not isinstance(table, pd.DataFrame | pd.Series | Mapping):
+        raise UserError(f"Give the parameters as a DataFrame with the columns {', '.join(names)}.")
     rows = []
     for name in names:
         base = model.base(name)

@@ -8,19 +8,34 @@ import pandas as pd
 from analysis.models import Model, get_model
 from analysis.models.kernel import follow_trials, score_trials
 from analysis.models.levels import Split, parameter_rows
+from analysis.models.model import rule_parameters
 from analysis.models.sequences import History, encode
 from analysis.models.steps import FOLLOWING, SCORING, following_step, row_count, scoring_step, unpack
 from analysis.models.threads import thread_map
 from conditions.errors import UserError
 
 DRAWS_A_TASK = 1 << 14
+LONG_SESSION, SLOW_RATE = 400, 0.003
 ROWS = row_count(SCORING)
 
 
-def score(history: History, draws: np.ndarray) -> np.ndarray:
+def score(history: History, draws: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """The log-likelihood of each of draws[parameter, draw], unchecked."""
-    step, out = scoring_step(history.model), np.empty(draws.shape[1])
-    score_trials(step.address, ROWS, *history[1:], np.ascontiguousarray(draws, np.float32), out)
+    step, out = scoring_step(history.model, dtype is np.float64), np.empty(draws.shape[1])
+    score_trials(step.address, ROWS, *history[1:], np.ascontiguousarray(draws, dtype), out)
+    return out
+
+
+def score_closely(history: History, draws: np.ndarray) -> np.ndarray:
+    """Where values hardly decay through a long session, float32's rounding adds up. Those get float64."""
+    model, out = history.model, score(history, draws)
+    if np.diff(history.starts.nonzero()[0], append=len(history.events)).max(initial=0) > LONG_SESSION:
+        places, slow = dict(zip(model.families, history.slots.T, strict=True)), np.zeros(len(out), bool)
+        for name in rule_parameters(model.values):
+            source = model.fixed.get(name, name)
+            slow |= (draws[places[source]].min(axis=0) if isinstance(source, str) else source) < SLOW_RATE
+        if slow.any():
+            out[slow] = score(history, draws[:, slow], np.float64)
     return out
 
 
@@ -35,10 +50,10 @@ def loglik(
             f"loglik takes one participant's trials, and these are of {len(data.participants):,}. "
             'Call it for each of trials.groupby("participant").'
         )
-    rows = parameter_rows(model, data.names, draws, np.float32)
-    scoring_step(model)  # compiled here once, not in every thread
+    rows = parameter_rows(model, data.names, draws, np.float64)
+    scoring_step(model, False)  # compiled here once, not in every thread
     tasks = np.array_split(rows, max(1, rows.shape[1] // DRAWS_A_TASK), axis=1)
-    return np.concatenate(thread_map(lambda task: score(data.everyone, task), tasks, threads))
+    return np.concatenate(thread_map(lambda task: score_closely(data.everyone, task), tasks, threads))
 
 
 def trialwise(model: str | Model, trials: pd.DataFrame, parameters: Any, split: Split = None) -> pd.DataFrame:

@@ -21,13 +21,13 @@ def rule_parameters(rule: Rule) -> dict[str, str]:
     return {name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Model:
     name: str
     first_choice: Rule
     values: Rule
     transitions: Rule
-    fixed: Mapping[str, float | str] = field(default_factory=dict)  # to a number, or to another parameter
+    fixed: Mapping[str, float | str] = field(default_factory=dict, hash=False)  # to a number or a parameter
     common: tuple[str, ...] = ()  # fitted as one value for the whole group
     by_load: tuple[str, ...] = ()  # each becomes NAME_load and NAME_free
     second_choice: Rule = parts.softmax
@@ -48,6 +48,8 @@ class Model:
                 raise UserError(
                     f"{self.name}: {name} cannot be {value}. Fix it between {low:g} and {high:g}."
                 )
+        if not self.families:
+            raise UserError(f"{self.name} has no free parameter. Leave one free.")
         for name in (*self.common, *self.by_load):
             if name not in self.families:
                 raise UserError(f"{self.name} has no parameter {name}. {suggest(name, self.families)}")
@@ -80,6 +82,11 @@ class Model:
 
     def fix(self, **values: float | str) -> "Model":
         """This model with parameters held at a number, or tied to another: `fix(stick=0, decay="alpha")`."""
+        for target in values.values():
+            if isinstance(target, str) and target not in self.families:
+                raise UserError(
+                    f"{self.name} has no parameter {target} to tie to. {suggest(target, self.families)}"
+                )
         tied = {name: value for name, value in self.fixed.items() if value in values}
         fixed = {**self.fixed, **values, **{name: values[str(to)] for name, to in tied.items()}}
         return replace(

@@ -18,7 +18,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-Memory = Value = Any
+Memory = Any
+Value = Any
 # A parameter's annotation gives its range, and with that the family of its group distribution.
 Rate = Annotated[Value, "beta"]
 Positive = Annotated[Value, "gamma"]

@@ -70,7 +70,7 @@ def choose(
     skipped: Any,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `play`, unchecked, from table[person, context, parameter of the rules] and contexts[person, trial]."""
+    """As `play`, unchecked, from table[person, context, parameter] and contexts[person, trial]."""
     step, shape = following_step(model), contexts.shape
     choices = np.empty((2, *shape), np.int8)
     play_trials(

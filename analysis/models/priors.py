@@ -74,7 +74,7 @@ def built_in(model: Model) -> Mapping[str, Any]:
         rules = ("first_choice", "values", "transitions")
         return name == model.name, sum(getattr(other, rule) is getattr(model, rule) for rule in rules)
 
-    for name in sorted(reversed(table), key=likeness):
+    for name in sorted(table, key=likeness, reverse=True)[::-1]:  # the likest comes last, and so wins
         for parameter, entry in table[name].items():
             base = get_model(name).base(parameter)
             if model.families.get(base) == entry["family"] or (name == model.name and base in model.common):
@@ -100,7 +100,7 @@ def load_priors(model: str | Model, source: PriorSource = None, names: Iterable[
         key = name if name in entries else base
         if key not in entries:
             raise UserError(
-                f"{origin}: {model.name} needs an entry for {name}, and there are {', '.join(entries) or 'none'}. "
+                f"{origin}: {model.name} needs an entry for {name}. "
                 "Add it, or use the priors of a fit of this model."
             )
         priors[name] = parse(entries[key], model.families[base], f"{origin}: {key}")

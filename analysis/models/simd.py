@@ -12,6 +12,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler_lock import global_compiler_lock
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
@@ -21,6 +22,7 @@ FLAGS = ("contract", "nnan", "ninf", "nsz")  # fused multiply-adds, but no reord
 ARITHMETIC = {np.add: "fadd", np.subtract: "fsub", np.multiply: "fmul", np.divide: "fdiv"}
 COMPARISONS = {np.maximum: ">", np.minimum: "<"}
 EXP2 = (1.0, 0.69314697, 0.24022242, 0.055507337, 0.0096715129, 0.0013264723)  # 2^x on ±½, within 2e-7
+ALLOWED = "It has + − * /, abs, np.maximum, np.minimum, np.sign and np.exp."
 INT32, INT64, DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 
 # From the rows of memory, the parameters and one more number, to what the rows become.
@@ -37,7 +39,7 @@ class Lanes(NDArrayOperatorsMixin):
         return other.value if isinstance(other, Lanes) else ir.Constant(self.value.type, float(other))
 
     def __bool__(self) -> bool:
-        raise UserError("A rule cannot branch on a value or a parameter. Use np.maximum or np.sign.")
+        raise UserError(f"A rule cannot branch on a value or a parameter. {ALLOWED}")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> "Lanes":
         build, values = self.builder, [self.like(x) for x in inputs]
@@ -54,7 +56,7 @@ class Lanes(NDArrayOperatorsMixin):
         if ufunc is np.exp:
             single = self.value.type.element != DOUBLE
             return exp2(np.minimum(self * math.log2(math.e), 126)) if single else self.intrinsic("exp")
-        raise UserError(f"A rule cannot use {ufunc.__name__}. See the top of analysis/models/parts.py.")
+        raise UserError(f"A rule cannot use {ufunc.__name__}. {ALLOWED}")
 
     def where(self, comparison: str, left: Any, right: Any, then: Any, otherwise: Any) -> "Lanes":
         holds = self.builder.fcmp_ordered(comparison, self.like(left), self.like(right))
@@ -67,14 +69,15 @@ class Lanes(NDArrayOperatorsMixin):
         return Lanes(self.builder, self.builder.call(function, [self.value]))
 
 
-def exp2(x: Lanes) -> Lanes:
-    """2^x in float32 for x up to 126: a polynomial for the fraction, and the whole part into the exponent."""
-    build, integers = x.builder, ir.VectorType(INT32, x.value.type.count)
+def exp2(x: Any) -> Lanes:
+    """2^x for x up to 126: a polynomial for the fraction, and the whole part into the exponent."""
+    integer, digits, bias = (INT64, 52, 1023) if x.value.type.element == DOUBLE else (INT32, 23, 127)
+    build, integers = x.builder, ir.VectorType(integer, x.value.type.count)
     x = np.maximum(x, -126)
-    rounder = 1.5 * 2**23 + 127  # adding it leaves round(x) + 127 in the lowest bits
+    rounder = 1.5 * 2**digits + bias  # adding it leaves round(x) + bias in the lowest bits
     rounded = x + rounder
     fraction = x - (rounded - rounder)
-    power = build.shl(build.bitcast(rounded.value, integers), ir.Constant(integers, 23))
+    power = build.shl(build.bitcast(rounded.value, integers), ir.Constant(integers, digits))
     polynomial = fraction * EXP2[-1]
     for coefficient in EXP2[-2:0:-1]:
         polynomial = (polynomial + coefficient) * fraction
@@ -126,12 +129,11 @@ def assemble(module: ir.Module) -> tuple[Any, int]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=2, jit=True
+        cpu=llvm.get_host_cpu_name(), features=get_host_cpu_features(), opt=2, jit=True
     )
     code = llvm.parse_assembly(str(module))
     passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_instruction_combine_pass()
+    passes.add_instruction_combine_pass()  # the code is straight lines, so this one is enough
     passes.run(code, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     engine = llvm.create_mcjit_compiler(code, machine)
     engine.finalize_object()

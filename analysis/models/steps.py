@@ -53,7 +53,9 @@ def forecast(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial)
         v.second_odds[state] = model.second_odds(v, parameters, state)
 
 
-def compile_step(model: Model, layout: Layout, actions: list[tuple[Callable, tuple]], lanes: int) -> Step:
+def compile_step(
+    model: Model, layout: Layout, actions: list[tuple[Callable, tuple]], lanes: int, double: bool
+) -> Step:
     def case(action: Callable, event: tuple, rows: list, parameters: list, common: Value) -> list[Any]:
         a, s, b, r = event
         v = unpack(layout, np.fromiter(rows, object))
@@ -61,17 +63,19 @@ def compile_step(model: Model, layout: Layout, actions: list[tuple[Callable, tup
         return [x for name in layout for x in (getattr(v, name).flat if layout[name] else [getattr(v, name)])]
 
     cases = [partial(case, *action) for action in actions]
-    return Step(cases, row_count(layout), len(model.families), lanes, double=lanes == 1)
+    return Step(cases, row_count(layout), len(model.families), lanes, double)
 
 
 # A step's code is freed with it, so whoever runs one holds on to it.
 @lru_cache(maxsize=64)
-def scoring_step(model: Model) -> Step:
-    """For many parameter vectors, in float32."""
-    return compile_step(model, SCORING, [(score_and_learn, event) for event in EVENTS], WIDTH)
+def scoring_step(model: Model, double: bool) -> Step:
+    """For many parameter vectors at once."""
+    return compile_step(model, SCORING, [(score_and_learn, event) for event in EVENTS], WIDTH, double)
 
 
 @lru_cache(maxsize=64)
 def following_step(model: Model) -> Step:
-    """For one parameter vector, in float64. The case after the events is the forecast."""
-    return compile_step(model, FOLLOWING, [*((learn, event) for event in EVENTS), (forecast, EVENTS[0])], 1)
+    """For one parameter vector. The case after the events is the forecast."""
+    return compile_step(
+        model, FOLLOWING, [*((learn, event) for event in EVENTS), (forecast, EVENTS[0])], 1, True
+    )

@@ -64,7 +64,7 @@ def parameter_figure(fit: Fit) -> Figure:
         draws = {label: priors[name].draw(100_000, rng) for label, priors in groups.items()}
         ends = np.quantile(np.concatenate(list(draws.values())), [0.005, 0.985])
         edges = np.linspace(min(ends[0], estimates.min()), max(ends[1], estimates.max()), 26)
-        axes.hist(estimates, edges, color=GREY, alpha=0.5, label="participants' estimates")
+        axes.hist(estimates, list(edges), color=GREY, alpha=0.5, label="participants' estimates")
         for (label, values), colour in zip(draws.items(), COLOURS * 2, strict=False):
             expected = np.histogram(values, edges)[0] * len(estimates) / len(values)
             axes.plot((edges[1:] + edges[:-1]) / 2, expected, color=colour, label=label)

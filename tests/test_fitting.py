@@ -1,0 +1,323 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from model_reference import random_trials, reference_loglik
+from scipy import stats
+from scipy.optimize import minimize_scalar
+from scipy.special import logsumexp
+
+from analysis.fitting import compare, fit, group
+from analysis.fitting.replay import replay
+from analysis.fitting.scale import GRID, tabulate
+from analysis.models import MODELS
+from analysis.models.distributions import Beta, Fixed, Gamma, Normal
+from analysis.models.likelihood import loglik
+from analysis.models.priors import draw_parameters, load_priors
+from analysis.pairs import stay_table
+from analysis.reports.comparison import add_comparison, save_priors
+from analysis.reports.page import Page
+from analysis.simulation import simulate
+from conditions.errors import UserError
+from conditions.protocol import preset
+
+MB = {
+    "alpha2": Beta(4, 3),
+    "gamma": Beta(2, 5),
+    "beta_mb": Gamma(4, 1),
+    "stick": Normal(0.8, 0.6),
+    "beta2": Gamma(5, 0.7),
+}
+
+
+def agents(n, seed=0, model="mb", priors=MB, protocol="standard", split=None, change=lambda x: x):
+    truth = change(draw_parameters(load_priors(model, priors), n, np.random.default_rng(seed)))
+    return simulate(preset(protocol), model, n, seed, parameters=truth, split=split).trials, truth
+
+
+def coverage(result, truth):
+    table = result.participants
+    return pd.Series(
+        {x: truth[x].between(table[f"{x}_low"], table[f"{x}_high"]).mean() for x in result.priors}
+    )
+
+
+@pytest.fixture(scope="module")
+def gillan(reference_data):
+    return pd.read_csv(reference_data / "gillan2016" / "trials.csv.gz").drop(columns=["rt1", "rt2"])
+
+
+@pytest.mark.parametrize(
+    ("prior", "reference"),
+    [
+        (Beta(0.1, 10), stats.beta(0.1, 10)),
+        (Beta(300, 0.6), stats.beta(300, 0.6)),
+        (Gamma(0.03, 2), stats.gamma(0.03, scale=2)),
+        (Gamma(0.5, 10, shift=2.5), stats.gamma(0.5, 2.5, 10)),
+        (Gamma(1e4, 1e-3), stats.gamma(1e4, scale=1e-3)),
+        (Normal(-3, 40), stats.norm(-3, 40)),
+    ],
+)
+def test_z_scores_are_the_quantiles(prior, reference):
+    middle = np.abs(GRID) < 3.5
+    assert prior.moments() == pytest.approx((reference.mean(), reference.std()))
+    np.testing.assert_allclose(
+        reference.cdf(tabulate(prior).values[middle]), stats.norm.cdf(GRID[middle]), atol=5e-5
+    )
+
+
+def test_posterior_and_evidence_match_quadrature():
+    trials, _ = agents(1)
+    priors = {name: Fixed(prior.moments()[0]) for name, prior in MB.items()} | {
+        "beta_mb": Gamma(0.5, 4, 1),
+        "gamma": Beta(0.5, 3),
+    }
+    middles = (np.arange(300) + 0.5) / 300
+    weights, rates = np.meshgrid(stats.gamma(0.5, 1, 4).ppf(middles), stats.beta(0.5, 3).ppf(middles))
+    grid = draw_parameters(priors, weights.size, np.random.default_rng()).assign(
+        beta_mb=weights.ravel(), gamma=rates.ravel()
+    )
+    scores = reference_loglik("mb", trials, grid)
+    mass, person = np.exp(scores - logsumexp(scores)), fit(trials, "mb", priors).participants.iloc[0]
+    assert person["log_evidence"] == pytest.approx(logsumexp(scores) - np.log(len(grid)), abs=0.015)
+    for name in "beta_mb", "gamma":
+        mean = mass @ grid[name]
+        sd = np.sqrt(mass @ (grid[name] - mean) ** 2)
+        assert person[[name, f"{name}_sd"]].tolist() == pytest.approx([mean, sd], abs=0.04 * sd)
+        below = [mass[grid[name] < person[f"{name}_{end}"]].sum() for end in ("low", "high")]
+        assert below == pytest.approx([0.025, 0.975], abs=0.01)
+    assert person["stick_sd"] == 0
+    assert person["stick"] == pytest.approx(0.8)
+
+
+def test_golden_evidence_and_moments(reference_data, gillan):
+    golden = pd.read_csv(reference_data / "golden" / "istl_evidence.csv")
+    trials = gillan[gillan["participant"].isin(golden["participant"])]
+    priors, golden = reference_data / "golden" / "istl_priors.json", golden.set_index("participant")
+    runs = pd.concat([fit(trials, "istl", priors, seed=seed).participants for seed in range(12)]).groupby(
+        "participant"
+    )
+    ours, error = runs.mean(), runs.std()
+    # The golden moments come with no error. It is ours, scaled by the effective draws behind each.
+    joint = error.mul(np.sqrt(1 / 12 + ours["ess"] * golden["log_evidence_se"] ** 2), axis=0)
+    joint["log_evidence"] = np.hypot(error["log_evidence"] / np.sqrt(12), golden["log_evidence_se"])
+    golden = golden.drop(columns="log_evidence_se")
+    z = (ours[list(golden)] - golden) / joint[list(golden)]
+    assert (z.abs() < 4).all(axis=None)
+    assert z.stack().std() < 1.3
+
+
+def test_istl_finds_the_higher_peak_from_the_foot_of_the_lower(gillan):
+    start = load_priors("istl") | {"gamma": Beta(1.2, 45), "beta_mb": Gamma(0.25, 13)}
+    result = fit(gillan, "istl", start=start)
+    assert result.converged
+    assert result.ibic < 525_365  # the lower peak is at 525,420
+    assert result.ibic_se <= 3
+    assert ["gamma", "beta_mb"] in result.trade_offs[["first", "second"]].to_numpy().tolist()
+
+
+def test_intervals_cover_under_the_generating_priors():
+    trials, truth = agents(1000, model="istl", priors=None)
+    assert coverage(fit(trials, "istl", "built-in"), truth).between(0.92, 0.98).all()
+
+
+def test_a_free_fit_finds_the_group_distributions():
+    trials, truth = agents(400)
+    result = fit(trials, "mb")
+    assert result.converged
+    assert result.k == 10
+    assert result.ibic == pytest.approx(
+        -2 * result.participants["log_evidence"].sum() + 10 * np.log(trials["reward"].count())
+    )
+    assert coverage(result, truth).between(0.91, 0.99).all()
+    assert result.log_evidence > fit(trials, "mb", MB).log_evidence
+    for name in MB:
+        assert result.priors[name].moments() == pytest.approx(
+            (truth[name].mean(), truth[name].std()), rel=0.2
+        )
+    again = fit(trials, "mb", result.priors, seed=1)
+    assert again.ibic == pytest.approx(result.ibic, abs=4 * np.hypot(again.ibic_se, result.ibic_se))
+
+
+def test_a_common_parameter_reaches_its_maximum_likelihood():
+    known = {
+        "alpha1": 0.5,
+        "alpha2": 0.6,
+        "beta_mb": 6,
+        "beta_mf0": 0,
+        "beta_mf1": 1,
+        "stick": 0.3,
+        "beta2": 3,
+    }
+    model = MODELS["istl-fixed"].fix(**known)
+    trials, _ = agents(30, model=model, priors={"gamma": Fixed(0.15)})
+    people = [own for _, own in trials.groupby("participant")]
+    best = minimize_scalar(
+        lambda x: -sum(loglik(model, own, {"gamma": x})[0] for own in people), bounds=(0.05, 0.5)
+    )
+    result = fit(trials, model)
+    assert result.k == 1
+    assert result.priors["gamma"].value == pytest.approx(best.x, rel=0.02)
+    assert result.log_evidence == pytest.approx(-best.fun, abs=0.05)
+    assert result.group["low"][0] < 0.15 < result.group["high"][0] < 0.25
+
+
+@pytest.mark.parametrize("priors", [MB, None])
+def test_ibic_varies_as_much_as_its_error_says(priors):
+    trials, _ = agents(12)
+    fits = [fit(trials, "mb", priors, seed=seed) for seed in range(25)]
+    assert 0.6 < np.std([x.ibic for x in fits], ddof=1) / np.mean([x.ibic_se for x in fits]) < 1.5
+
+
+def test_the_seed_decides_everything_and_the_threads_nothing():
+    trials, _ = agents(7)
+    one, three = (fit(trials, "mb", seed=5, threads=threads) for threads in (1, 3))
+    pd.testing.assert_frame_equal(one.participants, three.participants, check_exact=True)
+    assert one.ibic == three.ibic != fit(trials, "mb", seed=6).ibic
+
+
+@pytest.mark.parametrize(("people", "studies"), [(1, 30), (3, 14), (10, 6)])
+def test_small_groups_neither_collapse_nor_overclaim(people, studies):
+    shares = []
+    for seed in range(studies):
+        trials, truth = agents(people, seed)
+        result = fit(trials, "mb")
+        assert result.converged
+        assert result.priors["stick"].sd > 0.1
+        shares.append(coverage(result, truth))
+    assert 0.9 < np.mean(shares) < 0.995
+
+
+def test_odd_participants_break_nothing():
+    trials, _ = agents(8)
+    absent = random_trials(50, participant="absent").assign(reward=np.nan)
+    stuck = random_trials(2000, participant="stuck").assign(choice1=1, choice2=1)
+    result = fit(pd.concat([trials, absent, stuck]), "mb")
+    table = result.participants.set_index("participant")
+    assert result.converged
+    assert np.isfinite(table).all(axis=None)
+    assert table.loc["absent", "log_evidence"] == 0
+    assert table.loc["absent", "stick"] == pytest.approx(result.priors["stick"].mean, abs=0.3)
+    assert table["stick"].idxmax() == "stuck"
+    assert any("no complete trial, absent" in note for note in result.notes)
+    for priors in None, "built-in":
+        assert fit(absent, "istl", priors).undetermined == list(MODELS["istl"].parameters)
+        assert fit(stuck, "istl", priors).participants["ess"][0] > 500
+
+
+def test_an_unfinished_climb_says_so(monkeypatch):
+    monkeypatch.setattr(group, "MOST_SWEEPS", 1)
+    result = fit(agents(10)[0], "mb")
+    assert not result.converged
+    assert "did not converge" in result.notes[0]
+
+
+def test_a_parameter_without_effect_is_undetermined():
+    model = MODELS["mb"].fix(beta_mb=0)
+    assert fit(agents(30, model=model)[0], model).undetermined == ["gamma"]
+
+
+def test_groups_get_their_own_distributions_and_people_a_common_one():
+    trials, truth = agents(80, protocol="tones", change=lambda x: x.assign(stick=x.stick + x.index % 2))
+    result = fit(trials, "mb", by="group")
+    differences = result.differences.set_index("parameter")
+    assert set(differences["contrast"]) == {"single - dual"}
+    actual = truth["stick"][::2].mean() - truth["stick"][1::2].mean()
+    assert differences.loc["stick", "difference"] == pytest.approx(actual, abs=0.1)
+    assert (
+        0.2 < differences.loc["stick", "high"] - differences.loc["stick", "difference"] < 0.4
+    )  # t-test: 0.27
+    assert differences.loc["beta2", "low"] < 0 < differences.loc["beta2", "high"]
+    assert result.k == 20
+    pd.testing.assert_frame_equal(result.participants, fit(trials, "mb").participants)
+
+
+@pytest.mark.parametrize("effect", [0, 0.4])
+@pytest.mark.parametrize("priors", [None, MB])
+def test_a_split_is_compared_within_people(effect, priors):
+    def levels(truth):
+        return truth.assign(stick_0=truth["stick"] - effect / 2, stick_1=truth["stick"] + effect / 2)
+
+    trials, _ = agents(40, protocol="stroop", split={"stick": "load"}, change=levels)
+    [row] = fit(trials, "mb", priors, split={"stick": "load"}).differences.itertuples()
+    assert row.contrast == "stick_1 - stick_0"
+    assert row.difference == pytest.approx(effect, abs=0.13)
+    assert row.high - row.low < 0.3  # unpaired, it would be 0.55
+    assert (row.low > 0) == bool(effect)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"by": "grup"}, "Did you mean group"),
+        ({"by": "reward"}, "several values of reward"),
+        ({"by": "common_probability"}, "Everyone has the same"),
+        ({"by": "group", "priors": MB}, "Leave one out"),
+        ({"threads": 0}, "1 or more"),
+        ({"seed": -1}, "0 or more"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    with pytest.raises(UserError, match=message):
+        fit(agents(2, protocol="tones")[0], "mb", **options)
+
+
+def test_all_takes_the_models_that_apply_and_the_true_one_wins():
+    trials, _ = agents(12, model="typical", priors=None)
+    comparison = compare(trials, ["all"], "built-in", split={"alpha": "stretch"})
+    assert set(comparison.fits) == {"istl", "istl-one-decay", "typical", "typical-two-decay"}
+    assert comparison.left_out["otto"] == "no trial has load"
+    assert compare(trials, ["mb", "typical", "daw"]).best == "typical"
+
+
+def test_a_replay_shows_the_stay_probabilities_that_were_fitted():
+    trials, _ = agents(60)
+    played = replay(fit(trials, "mb", MB), trials, repeats=5)
+    observed, simulated = (
+        stay_table(x).groupby(["reward", "transition"])["stay"].mean() for x in (trials, played)
+    )
+    assert np.ptp(observed) > 0.1
+    np.testing.assert_allclose(simulated, observed, atol=0.03)
+
+
+def test_the_report_and_its_files(tmp_path):
+    trials, _ = agents(6, protocol="tones")
+    trials["group"] = trials["group"].replace("dual", "<b>a/b")
+    comparison, page = compare(trials, ["mb", "istl-no-decay"], by="group"), Page("Fit")
+    add_comparison(page, comparison)
+    html = page.save(tmp_path).read_text(encoding="utf-8")
+    save_priors(comparison, tmp_path)
+    assert "&lt;b&gt;a/b" in html
+    assert "<b>" not in html
+    assert "5. Model-based only" in page.figures["model_steps"]
+    assert list(pd.read_csv(tmp_path / "comparison.csv")) == [
+        "model",
+        "k",
+        "log_evidence",
+        "ibic",
+        "ibic_se",
+        "converged",
+    ]
+    columns = list(pd.read_csv(tmp_path / "mb" / "participants.csv"))
+    assert columns[:7] == [
+        "participant",
+        "log_evidence",
+        "ess",
+        "alpha2",
+        "alpha2_sd",
+        "alpha2_low",
+        "alpha2_high",
+    ]
+    assert load_priors("mb", tmp_path / "mb" / "priors.json") == comparison.fits["mb"].priors
+    assert set(json.loads((tmp_path / "mb" / "priors-single.json").read_bytes())["beta2"]) == {
+        "family",
+        "shape",
+        "scale",
+    }
+
+
+def test_a_report_with_no_complete_trial():
+    page = Page("Fit")
+    add_comparison(page, compare(random_trials(9).assign(reward=np.nan), ["mb"], "built-in"))
+    assert "no complete trial" in page.html()
