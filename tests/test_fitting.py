@@ -11,9 +11,10 @@ from scipy.special import logsumexp
 from analysis.fitting import compare, fit, group
 from analysis.fitting.replay import replay
 from analysis.fitting.scale import GRID, tabulate
-from analysis.models import MODELS
+from analysis.models import MODELS, Model
 from analysis.models.distributions import Beta, Fixed, Gamma, Normal
 from analysis.models.likelihood import loglik
+from analysis.models.parts import Rate, delta, weights
 from analysis.models.priors import draw_parameters, load_priors
 from analysis.pairs import stay_table
 from analysis.reports.comparison import add_comparison, save_priors
@@ -204,6 +205,28 @@ def test_odd_participants_break_nothing():
     for priors in None, "built-in":
         assert fit(absent, "istl", priors).undetermined == list(MODELS["istl"].parameters)
         assert fit(stuck, "istl", priors).participants["ess"][0] > 500
+
+
+def test_a_very_wide_prior_costs_evidence_but_not_accuracy():
+    trials, _ = agents(3)
+    wide, wider = (fit(trials, "mb", MB | {"stick": Normal(0, sd)}).participants for sd in (20, 200))
+    np.testing.assert_allclose(wide["log_evidence"] - wider["log_evidence"], np.log(10), atol=0.05)
+    np.testing.assert_allclose(wide["stick"], wider["stick"], atol=0.02)
+
+
+def test_an_absurd_start_ends_at_the_same_peak():
+    trials, _ = agents(10)
+    far = fit(trials, "mb", start=MB | {"beta2": Gamma(1e4, 1), "stick": Normal(10, 0.1)})
+    assert far.converged
+    assert far.ibic == pytest.approx(fit(trials, "mb").ibic, abs=1)
+
+
+def test_a_rule_that_gives_no_number_is_refused():
+    def runaway(v, t, gamma: Rate):
+        v.tilt[t.a] += gamma / v.q0[t.u]
+
+    with pytest.raises(UserError, match="not a number"):
+        fit(agents(2)[0], Model("mine", weights, delta, runaway))
 
 
 def test_an_unfinished_climb_says_so(monkeypatch):

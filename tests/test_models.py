@@ -171,7 +171,7 @@ def test_a_model_with_a_part_of_the_users():
     np.testing.assert_allclose(loglik(model, trials, draws), expected, rtol=1e-5)
     table = trialwise(model, trials, draws[:1])
     assert np.log(table["p_choice1"] * table["p_choice2"]).sum() == pytest.approx(expected[0])
-    assert load_priors(model)["beta2"] == load_priors("istl")["beta2"]
+    assert load_priors(model)["beta2"] == load_priors("typical-two-decay")["beta2"]  # the likest
 
 
 def test_a_part_that_branches_on_a_parameter_is_refused():
@@ -220,6 +220,12 @@ def test_built_in_priors_survive_a_file_and_draw_their_moments(model, tmp_path):
     np.testing.assert_allclose(
         draws.agg(["mean", "std"]).T, [x.moments() for x in priors.values()], rtol=0.1, atol=1e-9
     )
+
+
+def test_a_model_with_a_parameter_fixed_keeps_its_other_built_in_distributions():
+    for name in "typical-two-decay", "istl-fixed", "otto":
+        expected = {x: prior for x, prior in load_priors(name).items() if x != "stick"}
+        assert load_priors(MODELS[name].fix(stick=0)) == expected
 
 
 def test_levels_share_one_built_in_distribution():

@@ -22,6 +22,8 @@ from analysis.models.priors import PriorSource, load_priors
 from analysis.models.sequences import Encoded, encode
 from conditions.errors import UserError, suggest
 
+LEAST_ESS = 20  # below that, not even the error of a person's evidence is known
+
 
 @dataclass(repr=False)
 class Fit:
@@ -135,6 +137,7 @@ def fit(
     group_priors = {label: groups[label].priors for label in members}
     varying = [name for name, prior in distributions.items() if prior.family != "fixed"]
     information, trade_offs = tables.diagnose(varying, posteriors, pooled)
+    peaked = all(group.converged for group in (pooled, *groups.values()) if group)
     result = Fit(
         model=model,
         participants=tables.participant_table(data.participants, data.names, posteriors),
@@ -149,7 +152,7 @@ def fit(
         log_evidence=log_evidence,
         ibic=-2 * log_evidence + all_k * penalty,
         ibic_se=2 * math.sqrt(variance),
-        converged=all(group.converged for group in (pooled, *groups.values()) if group),
+        converged=peaked and min(x.ess for x in posteriors + scored) >= LEAST_ESS,
         draws=draws,
         split=split,
     )

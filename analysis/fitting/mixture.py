@@ -15,7 +15,6 @@ COMPONENTS = 5
 PRIOR_SHARE, LEAST_SHARE = 0.05, 0.03  # of the draws: component 0's, and any other's at least
 FREEDOM = 8  # the t's degrees, or one more
 INFLATE = 1.15  # of a component's covariance. Too narrow costs far more than too wide
-INERTIA = 40.0  # how many draws' worth a component holds on to in an EM step
 POOL, MOST_DRAWS = 1 << 18, 1 << 16
 CHUNK = 512  # draws that stay in the L1 cache together
 
@@ -185,15 +184,11 @@ def adapt(
     z: np.ndarray,
     responsibility: np.ndarray,
     weights: np.ndarray,
-    enough: float,
+    inertia: float,
 ) -> None:
-    """One EM step, in place. While under `enough` draws count, flatter weights take it part of the way."""
+    """One EM step, in place. A component holds on to `inertia` draws' worth of its old shape."""
     d, n = z.shape
-    weights, own, inertia = weights.copy(), np.empty(n), INERTIA
-    while normalise(weights)[2] < enough:
-        inertia = d / 2
-        for i in range(n):
-            weights[i] = np.sqrt(weights[i] + 1e-300)
+    own = np.empty(n)
     claims, total = np.empty(COMPONENTS), 0.0
     for c in range(1, COMPONENTS):
         for i in range(n):

@@ -23,7 +23,7 @@ def notes(fit: "Fit", data: Encoded, groups: dict[str, GroupFit]) -> Iterator[st
     """`groups` is empty when the distributions were held fixed."""
     ids = fit.participants["participant"]
     if not fit.converged:
-        yield "The fit did not converge, so its iBIC may be too high. Try another seed, or a simpler model."
+        yield "The fit did not converge, so its iBIC may be too high. Try another seed, or fewer parameters."
     if fit.undetermined:
         yield (
             f"The data leave {listed(fit.undetermined)} undetermined: a person's estimate mostly repeats "
@@ -37,7 +37,7 @@ def notes(fit: "Fit", data: Encoded, groups: dict[str, GroupFit]) -> Iterator[st
             whose = f" in group {label}" if len(groups) > 1 else ""
             yield (
                 f"Either {rate} or {weight} can carry the differences between people{whose}: a second "
-                f"solution, with their roles exchanged, differs in iBIC by {2 * lost:+.1f}. Read them together."
+                f"solution, with their roles exchanged, differs in iBIC by {2 * lost:+.1f}. Read them as one."
             )
     if len(fit.differences) and not groups:
         yield (

@@ -13,11 +13,14 @@ from analysis.models.likelihood import score
 from analysis.models.sequences import History
 from analysis.models.steps import scoring_step
 from analysis.models.threads import thread_map
+from conditions.errors import UserError
 
 R = TypeVar("R")
 LEAST_DRAWS = 1024
 SETTLED = 0.08  # effective draws for each one drawn, from which a proposal will do
-TRIES = 12  # to get it there
+TRIES = 30  # to get it there
+GUIDES = 80  # draws that a proposal needs to learn from
+INERTIA = 40.0  # of a proposal that has them
 
 
 class Sample(NamedTuple):
@@ -74,22 +77,32 @@ class Sampler:
         log_joint, total = mixture.log_prior_and_total(z, density)
         log_joint += loglik
         top = log_joint.max()
+        if not np.isfinite(top):
+            raise UserError(
+                f"{history.model.name}'s likelihood is not a number. Check its rules and its priors."
+            )
         raw = np.exp(log_joint - top) / total
         weights, mass, ess = mixture.normalise(raw)
-        mixture.adapt(*proposal, z, density, raw, SETTLED * LEAST_DRAWS)
+        if ess >= GUIDES:
+            mixture.adapt(*proposal, z, density, raw, INERTIA)
+        else:  # too few draws count: go part of the way, on weights flattened until the best all do
+            below = log_joint - np.log(total)
+            below -= below.max()
+            power = 3 / max(3, -np.partition(below, -GUIDES)[-GUIDES])
+            mixture.adapt(*proposal, z, density, np.exp(power * below), len(z) / 2)
         self.efficiency[person] = ess / n
         return Sample(history, z, values, loglik, weights, ends, top + np.log(mass / n), ess)
 
     def sweep(self, ess: float, summarise: Callable[[Sample], R]) -> list[R]:
         """Summarise a fresh sample for each person, of about this effective size."""
-        tickets = self.rng.integers(POOL * POOL, size=(len(self.people), 2 * TRIES))
+        tickets = self.rng.integers(POOL * POOL, size=(len(self.people), TRIES + 3))
 
         def settle(person: int) -> Sample:
             own = iter(tickets[person])
             for attempt in range(TRIES):
                 if self.efficiency[person] >= SETTLED:
                     break
-                self.sample(person, LEAST_DRAWS << attempt // 4, next(own))
+                self.sample(person, LEAST_DRAWS << min(attempt // 4, 3), next(own))
             for _ in range(3):  # again only if a draw has shown that the proposal missed a region
                 n = min(max(ess / max(self.efficiency[person], SETTLED / 2), LEAST_DRAWS / 2), MOST_DRAWS)
                 sample = self.sample(person, int(n + 255) // 256 * 256, next(own))

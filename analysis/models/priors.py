@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
-from analysis.models.distributions import FAMILIES, Distribution, Priors
+from analysis.models.distributions import FAMILIES, Distribution, Fixed, Priors
 from analysis.models.model import RANGES
 from conditions.errors import UserError
 
@@ -68,17 +68,18 @@ def built_in(model: Model) -> Mapping[str, Any]:
     """A model of the user's takes each parameter's from the built-in model most like it, if one has it."""
     table = read_priors(BUILT_IN_FILE)
     entries = {name: FAMILIES[family]() for name, family in model.families.items()}
+    entries |= {name: Fixed(entries[name].moments()[0]) for name in model.common}
+    wanted = {name: entry.family for name, entry in entries.items()}
 
-    def likeness(name: str) -> tuple[bool, int]:
-        other = get_model(name)
-        rules = ("first_choice", "values", "transitions")
-        return name == model.name, sum(getattr(other, rule) is getattr(model, rule) for rule in rules)
+    def likeness(other: Model) -> tuple[bool, int, int]:
+        traits = "first_choice", "values", "transitions", "common"
+        shared = sum(getattr(other, x) == getattr(model, x) for x in traits)
+        return other == model, shared, -len(set(other.families) ^ set(model.families))
 
-    for name in sorted(table, key=likeness, reverse=True)[::-1]:  # the likest comes last, and so wins
-        for parameter, entry in table[name].items():
-            base = get_model(name).base(parameter)
-            if model.families.get(base) == entry["family"] or (name == model.name and base in model.common):
-                entries[base] = entry
+    for other in sorted(map(get_model, table), key=likeness, reverse=True)[::-1]:  # the likest comes last
+        for name, entry in table[other.name].items():
+            if wanted.get(other.base(name)) == entry["family"]:
+                entries[other.base(name)] = entry
     return entries
 
 
