@@ -8,7 +8,8 @@ agreement  The live posterior, updated after every trial, beside `fit` under the
 warnings   The share of participants who are warned of at any trial, among those whom no rule excludes at
            the end, and among the clear: those who also have a win-stay of 60% or more and no more than 95%
            of choices on one key. Then how soon bad participants are. With --gillan, real people too.
-frames     Short sessions in the real PsychoPy window, under Xvfb where there is one, in the order ABCCBA.
+frames     One session of quick trials in the real PsychoPy window, under Xvfb where there is one. The live
+           process and `twostep watch` are suspended and resumed every three trials, so drift favours neither.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from analysis.exclusions import apply_exclusions
 from analysis.fitting import fit
@@ -43,7 +45,7 @@ from conditions.columns import REQUIRED
 from conditions.journal import find_journals
 from conditions.protocol import Protocol, preset
 from conditions.records import Trial
-from conditions.study import SessionId, Study
+from conditions.study import SessionId
 from experiment.background import Background
 from experiment.checks import open_rig
 from experiment.new_study import create_study
@@ -51,8 +53,9 @@ from experiment.session import Request, conduct, prepare
 from experiment.virtual_rig import VirtualRig
 
 Rows = Iterator[dict[str, Any]]
+BESIDE = ["nothing", "the model", "the model and watch"]
 WHO = SessionId("01")
-QUICK = {"trials": 20, "practice_trials": 0, "instructions": False, "agent.rt": 0.15}
+QUICK = {"trials": 120, "practice_trials": 0, "instructions": False, "agent.rt": 0.15}
 QUICK |= {"timing.response_window": 0.35, "timing.outcome": 0.15, "timing.between_trials": 0.25}
 
 
@@ -176,40 +179,64 @@ def warnings(options: argparse.Namespace) -> Rows:
     yield first_warnings("on one key after trial 100", trials.assign(key1=one_key), protocol, 100)
 
 
-def late_frames(beside: str) -> dict[str, Any]:
+@contextlib.contextmanager
+def running(*command: Any) -> Iterator[tuple[int, str]]:
+    """Its ID, and the first line that it prints."""
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, encoding="utf-8"
+    ) as process:
+        try:
+            assert process.stdout
+            yield process.pid, process.stdout.readline().strip()
+        finally:
+            process.terminate()
+
+
+def window_session() -> pd.DataFrame:
     with new_session(preset("standard", QUICK)) as ready, contextlib.ExitStack() as stack:
-        study: Study = ready.study
-        if "watch" in beside:
-            command = [sys.executable, "-m", "run_experiment", "watch", str(study.root), "--no-browser"]
-            watcher = stack.enter_context(
-                subprocess.Popen([*command, "--out", study.root / "page"], stdout=-1)
-            )
-            stack.callback(watcher.kill)
-            assert watcher.stdout and watcher.stdout.readline()
-        if "live" in beside:  # it starts while the window opens, as it would during the instructions
-            live = Background("analysis.live", study, WHO, ready.protocol.analysis)
-            stack.callback(live.finish, 5)
-        conduct(ready, partial(open_rig, ready.protocol, ready.font, True))
-        trials = find_journals(study)[WHO].all(Trial)
-        return {
-            "beside the session": beside,
-            "screens": sum(x.planned_onset is not None for trial in trials for x in trial.events),
-            "late frames": sum(int(trial.columns["late_frames"] or 0) for trial in trials),
-            "updates made": sum(file.read_bytes().count(b"\n") for file in update_files(study, WHO)),
-        }
+        study = ready.study
+        beside: list[str] = []
+        watch = "watch", study.root, "--no-browser", "--out", study.root / "page"
+        watcher = psutil.Process(
+            stack.enter_context(running(sys.executable, "-m", "run_experiment", *watch))[0]
+        )
+        rig = open_rig(ready.protocol, ready.font, windowed=True)
+        background = Background("analysis.live", study, WHO, ready.protocol.analysis)
+        stack.callback(background.finish, 5)
+        processes = {"model": psutil.Process(background.process.pid), "watch": watcher}
+        for process in processes.values():
+            stack.callback(process.resume)
+        prepare_trial = rig.prepare
+
+        def switch(scenes: Any) -> None:
+            started = update_files(study, WHO)
+            beside.append(BESIDE[len(beside) // 3 % len(BESIDE)] if started else "the model, starting")
+            for name, process in processes.items():
+                (process.resume if name in beside[-1] else process.suspend)()
+            prepare_trial(scenes)
+
+        rig.prepare = switch  # type: ignore[method-assign]
+        conduct(ready, lambda: rig)
+        late = [trial.columns["late_frames"] for trial in find_journals(study)[WHO].all(Trial)]
+    return pd.DataFrame({"beside": beside, "late": late})
 
 
 def frames(options: argparse.Namespace) -> Rows:
     with contextlib.ExitStack() as stack:
         if shutil.which("Xvfb"):
-            command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24"]
-            server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8"))
-            stack.callback(server.terminate)
-            assert server.stdout
-            os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
-        order = ["nothing", "live model", "live model and watch"]
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            yield from pool.map(late_frames, order + order[::-1])
+            server = running("Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24")
+            os.environ["DISPLAY"] = f":{stack.enter_context(server)[1]}"
+        # In a process of its own, since Xlib ends any process that outlives its server.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            trials = pool.submit(window_session).result()
+    for name, late in trials.groupby("beside")["late"]:
+        yield {
+            "beside the session": name,
+            "trials": len(late),
+            "late frames": late.sum(),
+            "a trial": late.mean(),
+            "its standard error": late.sem(),
+        }
 
 
 def main() -> None:
