@@ -17,6 +17,7 @@ from typing import Any
 from conditions.errors import UserError
 
 Options = argparse.Namespace
+Command = Callable[[Options], int | None]
 
 
 def pairs(typed: Sequence[str], option: str) -> dict[str, str]:
@@ -93,7 +94,7 @@ def note(options: Options) -> None:
     from experiment.session import add_note
 
     add_note(Request(**{name: value for name, value in vars(options).items() if name != "command"}))
-    print("Noted. It shows in the session's report after `twostep rebuild`.")
+    print("The note is in the journal and in the session's report.")
 
 
 def watch(options: Options) -> None:
@@ -226,62 +227,28 @@ def natural(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("twostep", description="Run, model and pilot the two-step task.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    running: list[Command] = [init, check, run, note, watch]
+    reading: list[Command] = [convert, fit, analyse]
     added = {}
-    for command in (
-        demo,
-        init,
-        check,
-        run,
-        note,
-        watch,
-        convert,
-        fit,
-        analyse,
-        simulate,
-        pilot,
-        export,
-        rebuild,
-    ):
-        added[command] = commands.add_parser(
-            command.__name__, help=command.__doc__, description=command.__doc__
-        )
+    for command in [demo, *running, *reading, simulate, pilot, export, rebuild]:
+        about = command.__doc__
+        added[command] = commands.add_parser(command.__name__, help=about, description=about)
         added[command].set_defaults(command=command)
 
-    def add(
-        to: Sequence[Callable[[Options], Any]], name: str, text: str, metavar: str = "", **how: Any
-    ) -> None:
+    def add(to: Sequence[Command], name: str, text: str, metavar: str = "", **how: Any) -> None:
+        how |= {"metavar": metavar} if metavar else {}
         for command in to:
-            added[command].add_argument(name, help=text, **({"metavar": metavar} if metavar else {}), **how)
+            added[command].add_argument(name, help=text, **how)
 
     switch: dict[str, Any] = {"action": "store_true"}
     repeated: dict[str, Any] = {"action": "append", "default": []}
     several: dict[str, Any] = {"action": "extend", "nargs": "+"}
     add([pilot], "kind", "what to find out", choices=["recovery", "models", "power"])
-    add(
-        [init, check, run, note, watch, simulate, pilot, export, rebuild],
-        "study",
-        "its folder",
-        "STUDY",
-        type=Path,
-    )
-    add(
-        [convert, fit, analyse],
-        "data",
-        "study folders, tables, folders of tables",
-        "DATA",
-        type=Path,
-        nargs="+",
-    )
+    add([*running, simulate, pilot, export, rebuild], "study", "its folder", "STUDY", type=Path)
+    add(reading, "data", "study folders, tables, folders of tables", "DATA", type=Path, nargs="+")
     add([note], "note", "the note, in quotes", "TEXT")
     add([fit, analyse, pilot, export], "--out", "the folder to write to", "DIR", type=Path, required=True)
-    add(
-        [demo],
-        "--out",
-        "the folder to write to (twostep-demo)",
-        "DIR",
-        type=Path,
-        default=Path("twostep-demo"),
-    )
+    add([demo], "--out", "the folder to write to (twostep-demo)", "DIR", type=Path, default="twostep-demo")
     add([simulate], "--out", "the CSV file to write", "FILE", type=Path, required=True)
     add([watch], "--out", "the folder for the page (a temporary one)", "DIR", type=Path)
     add([watch], "--no-browser", "only write the page", **switch)
@@ -299,13 +266,7 @@ def make_parser() -> argparse.ArgumentParser:
     add([run, note], "--experimenter", "your name (your login name)", "NAME", default="")
     add([run], "--note", "a note to keep with the session", "TEXT", default="")
     add([run], "--take-over", "resume a session that another station began", **switch)
-    add(
-        [init, check, run, simulate, pilot],
-        "--set",
-        "change a setting of the protocol",
-        "KEY=VALUE",
-        **repeated,
-    )
+    add([init, check, run, simulate, pilot], "--set", "change a protocol's setting", "KEY=VALUE", **repeated)
 
     add([fit], "--model", "the models, or all", "NAME", required=True, **several)
     add([analyse], "--model", "the models, all or none (the protocol's)", "NAME", **several)
@@ -319,9 +280,9 @@ def make_parser() -> argparse.ArgumentParser:
     add([fit, analyse], "--exclusions", "otto-stroop, otto-tones, gillan or none (the protocol's)", "SET")
     add([fit, analyse], "--where", 'a subset, such as "age >= 18 and beta_mb > 2.5"', "TEXT")
     add([fit, analyse], "--unfinished", "keep unfinished sessions", **switch)
-    add([convert, fit, analyse], "--participants", "a table with a row a participant", "FILE")
-    add([convert, fit, analyse], "--columns", "your names for our columns", "choice1=NAME,...")
-    add([convert, fit, analyse], "--missing", "your code for a miss", "CODE", **repeated)
+    add(reading, "--participants", "a table with a row a participant", "FILE")
+    add(reading, "--columns", "your names for our columns", "choice1=NAME,...")
+    add(reading, "--missing", "your code for a miss", "CODE", **repeated)
 
     add([simulate], "-n", "how many participants", "N", type=natural, required=True)
     add([pilot], "-n", "participants in a study; several numbers are all tried", "N", type=natural, **several)
@@ -331,14 +292,7 @@ def make_parser() -> argparse.ArgumentParser:
     add([pilot], "--test", "power: what is to detect it (regression)", choices=["regression", "fit"])
     add([pilot], "--workers", "how many of this computer's cores to use (all)", "N", type=natural)
     add([pilot], "--cluster", "a Dask scheduler's address", "ADDRESS")
-    add(
-        [demo, fit, analyse, simulate, pilot],
-        "--seed",
-        "makes the result repeatable (0)",
-        "N",
-        type=natural,
-        default=0,
-    )
+    add([demo, fit, analyse, simulate, pilot], "--seed", "repeats a result (0)", "N", type=natural, default=0)
     add([run], "--seed", "fixes the schedule (a new one for each session)", "N", type=natural)
     return parser
 

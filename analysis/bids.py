@@ -8,10 +8,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from analysis.journals import Session, event_table
+from analysis.journals import Session, event_table, read_session
 from analysis.output import table_text, write_text
 from conditions.columns import BLOCK_COLUMNS, COLUMNS, EVENT_COLUMNS, Column
 from conditions.files import read_text
+from conditions.journal import Journal, find_journals, readable_starts
 from conditions.protocol import Protocol
 from conditions.records import End, Pause, Signed, Sitting, Start, Step
 from conditions.study import Study
@@ -125,3 +126,12 @@ def list_participants(study: Study, starts: Iterable[Start]) -> None:
             writer.writerow({"participant_id": name, "group": start.group or "n/a", "kind": start.kind})
     if added.tell():
         write_text(file, text + added.getvalue())
+
+
+def write_tables(study: Study, journal: Journal) -> None:
+    write_session(study, read_session(journal))
+    starts = readable_starts(find_journals(study))
+    # A file with two writers makes conflicts in a synced folder, so the study's first station keeps the list.
+    if journal.start.station == starts[0].station:
+        describe_dataset(study, study.root.resolve().name)
+        list_participants(study, starts)

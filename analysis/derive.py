@@ -6,7 +6,7 @@ Run as a module, it gets ready while a session goes on, so that the report follo
 import sys
 from pathlib import Path
 
-from analysis.bids import describe_dataset, list_participants, write_session
+from analysis.bids import describe_dataset, list_participants, write_session, write_tables
 from analysis.fitting import fit
 from analysis.journals import read_session, read_sessions
 from analysis.progress import progress
@@ -14,19 +14,10 @@ from analysis.reports.page import Page
 from analysis.reports.session import parameter_figure, parameter_table, session_page
 from analysis.session_results import analyse_session
 from analysis.simulation import simulate
-from conditions.journal import Journal, find_journals, readable_starts
+from conditions.journal import Journal, find_journals
 from conditions.protocol import load_protocol, preset
 from conditions.schema import Analysis
 from conditions.study import SessionId, Study
-
-
-def write_tables(study: Study, journal: Journal) -> None:
-    write_session(study, read_session(journal))
-    starts = readable_starts(find_journals(study))
-    # A file with two writers makes conflicts in a synced folder, so the study's first station keeps the list.
-    if journal.start.station == starts[0].station:
-        describe_dataset(study, study.root.resolve().name)
-        list_participants(study, starts)
 
 
 def write_report(study: Study, journal: Journal, settings: Analysis) -> Path:
@@ -40,8 +31,7 @@ def derive(study: Study, who: SessionId, settings: Analysis) -> None:
     try:
         write_tables(study, journal)
     finally:
-        if journal.finished:
-            write_report(study, journal, settings)
+        write_report(study, journal, settings)
 
 
 def rebuild(folder: Path | str) -> int:
@@ -67,5 +57,5 @@ if __name__ == "__main__":
     folder, participant, session, settings_json = sys.argv[1:]
     wanted = Analysis.model_validate_json(settings_json)
     warm_up(wanted.model)
-    if sys.stdin.readline():  # nothing comes if the session dies
+    if sys.stdin.readline():  # nothing comes if the session stops early
         derive(Study(Path(folder)), SessionId(participant, session), wanted)

@@ -86,7 +86,9 @@ def simulate(
 ) -> Simulation:
     """`n` participants, with `parameters` (a row each) or else drawn from `priors` (default: built in)."""
     if not 1 <= n <= MOST_ROWS // protocol.trials:
-        raise UserError(f"{n:,} participants cannot be simulated. Take 1 to {MOST_ROWS // protocol.trials:,}.")
+        raise UserError(
+            f"{n:,} participants cannot be simulated. Take 1 to {MOST_ROWS // protocol.trials:,}."
+        )
     model = get_model(model)
     names = [f"s{number:0{max(3, len(str(n)))}}" for number in range(1, n + 1)]
     truth = pd.DataFrame({"participant": pd.array(names, "str")})

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -55,7 +56,7 @@ def read_records(file: Path) -> list[Record]:
 def has_begun(file: Path, lines: int) -> bool:
     """Whether the file's opening lines were written whole. If not, nothing was shown."""
     with file.open("rb") as opened:
-        return all(opened.readline().endswith(b"\n") for _ in range(lines))
+        return len(whole_lines(b"".join(islice(opened, lines)))) == lines
 
 
 @dataclass(frozen=True)

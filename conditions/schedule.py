@@ -73,7 +73,7 @@ def draw_schedule(
         columns |= drawn.columns
         details |= drawn.details
     return Schedule(
-        state2=np.int8([0, 1]) ^ (crossed[:, None] ^ layout.rare)[..., None],
+        state2=np.arange(2, dtype=np.int8) ^ (crossed[:, None] ^ layout.rare)[..., None],
         reward=(rng("rewards").random(chances.shape, np.float32) < chances).astype(np.int8),
         swapped=np.broadcast_to(rng("sides").integers(2, size=sides, dtype=np.int8), (*shape, 2)),
         crossed=crossed,

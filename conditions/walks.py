@@ -22,7 +22,7 @@ class Walks(Settings):
         "", "Or a CSV of walks for everyone: a row a trial; state 1's two pictures, then state 2's."
     )
     # The file's content travels with the protocol, so that a changed file is a changed design.
-    values: list[tuple[Share, Share, Share, Share]] = Field([])
+    values: list[tuple[Share, Share, Share, Share]] = Field(default=[])
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

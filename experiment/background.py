@@ -38,16 +38,16 @@ class Background:
         with contextlib.suppress(psutil.Error):
             psutil.Process(self.process.pid).nice(LOWEST_PRIORITY)
 
-    def signal_end(self) -> None:
-        """Tell it that the journal is complete."""
+    def signal_end(self, finished: bool = True) -> None:
+        """Tell it that nothing more will be written to the journal."""
         assert self.process.stdin
         if not self.process.stdin.closed:
             with contextlib.suppress(OSError), self.process.stdin:
-                self.process.stdin.write(b"end\n")
+                self.process.stdin.write(b"finished\n" * finished)
 
     def finish(self, seconds: float) -> bool:
         """Whether it did its work in that time."""
-        self.signal_end()
+        self.signal_end(finished=False)
         try:
             return self.process.wait(seconds) == 0
         except subprocess.TimeoutExpired:

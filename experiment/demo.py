@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import analysis
-from analysis.derive import write_report, write_tables
+from analysis.bids import write_tables
+from analysis.derive import write_report
 from analysis.progress import progress
 from analysis.reports.study import write_study_report
 from conditions.errors import UserError

@@ -31,13 +31,12 @@ def session_to_resume(journals: dict[SessionId, Journal], who: SessionId, kind: 
                 f"The ID {who.participant} belongs to a {journal.start.kind} session, and this is a {kind} "
                 "one. Choose another ID, or give --pilot and --agent as before."
             )
-    journal = journals.get(who)
-    if journal and journal.finished:
+    if who in journals and journals[who].finished:
         raise UserError(
             f"The study already has a finished session of {who}, which is never overwritten. "
             "Choose another ID or, for the same person's next visit, add --session 2."
         )
-    return journal
+    return journals.get(who)
 
 
 def check_resume(

@@ -87,7 +87,13 @@ def new_start(request: Request, protocol: Protocol, earlier: list[Start]) -> Sta
     who, kind, signed = request.who, request.kind, stamp(request)
     seed = secrets.randbits(32) if request.seed is None else request.seed
     group, order = assign(protocol, earlier, who, kind, signed["station"], seed, request.group)
-    particulars = {"kind": kind, "agent": request.agent, "group": group, "order": order, "seed": seed}
+    particulars: dict[str, Any] = {
+        "kind": kind,
+        "agent": request.agent,
+        "group": group,
+        "order": order,
+        "seed": seed,
+    }
     start = Start(**signed, **who._asdict(), **particulars, protocol=protocol)
     last = next((other for other in reversed(earlier) if other.kind == kind == "real"), None)
     if last and (changes := design_differences(last.protocol, protocol)):

@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import count
+from typing import Any
 
 from conditions.columns import SIDES
 from conditions.records import Planned
@@ -12,7 +13,7 @@ from stimuli.fractals import Fractal
 from stimuli.sprites import Coin, Scene
 
 
-def actions(block: Planned, swapped: int, marked: int | None = None, **place: float) -> Scene:
+def actions(block: Planned, swapped: int, marked: int | None = None, **place: Any) -> Scene:
     return scenes.pair(block["fractals"][:2][:: -1 if swapped else 1], marked=marked, **place)
 
 

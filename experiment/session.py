@@ -12,6 +12,7 @@ import platformdirs
 
 from conditions.errors import UserError
 from conditions.journal import find_journals
+from conditions.protocol import load_protocol
 from conditions.records import End, Note, Pause
 from conditions.study import Study
 from experiment import checks
@@ -31,7 +32,7 @@ from experiment.two_step import run_two_step
 from experiment.virtual_rig import VirtualRig
 
 PARTS = {"pictures": PicturesPart, "stroop": StroopPart, "tones": TonesPart}  # each adds to those before
-REPORT_SECONDS = 60  # after which the report is made here instead
+REPORT_SECONDS = 5  # for the low-priority reporter, which a busy computer starves; then it is made here
 
 
 @contextmanager
@@ -115,15 +116,20 @@ def running_alone(request: Request) -> Iterator[None]:
 
 def wrap_up(ready: Prepared, reporter: Background | None) -> None:
     """The journal is safe whatever happens here, so a failure is only reported."""
-    if reporter and reporter.finish(REPORT_SECONDS):
-        return
+    study, who = ready.study, ready.request.who
     try:
-        from analysis.derive import derive
+        journal = find_journals(study, who.parts[0]).get(who)
+        if journal and not journal.finished:
+            from analysis.bids import write_tables
 
-        derive(ready.study, ready.request.who, ready.protocol.analysis)
+            write_tables(study, journal)
+        elif journal and not (reporter and reporter.finish(REPORT_SECONDS)):
+            from analysis.derive import derive
+
+            derive(study, who, ready.protocol.analysis)
     except Exception as error:
         ready.request.say(f"The data is saved, but a table or the report is not: {error}")
-        ready.request.say(f'To make them again: twostep rebuild "{ready.study.root}"')
+        ready.request.say(f'To make them again: twostep rebuild "{study.root}"')
 
 
 def run_session(request: Request) -> bool:
@@ -151,9 +157,7 @@ def run_session(request: Request) -> bool:
         try:
             stopped = conduct(ready, make_rig, on_end)
         finally:
-            on_end()
-            if who in find_journals(study, who.parts[0]):
-                wrap_up(ready, helpers.get("analysis.derive"))
+            wrap_up(ready, helpers.get("analysis.derive"))
             for helper in helpers.values():
                 helper.finish(0.5)
     if stopped:
@@ -172,3 +176,6 @@ def add_note(request: Request) -> None:
         raise UserError(f"{study.root} has no session of {who}. Check the ID and --session.")
     with closing(JournalWriter(study, who, "note")) as writer:
         writer.append(Note(**request.signature()))
+    from analysis.derive import write_report
+
+    write_report(study, find_journals(study, who.parts[0])[who], load_protocol(study.root).analysis)

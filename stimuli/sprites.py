@@ -152,6 +152,6 @@ class Mask(Sprite):
     size: float = 0.17
 
     def render(self, canvas: Canvas) -> Image.Image:
-        checks = np.random.default_rng(0).choice(np.uint8([30, 240]), (14, 14))
+        checks = np.random.default_rng(0).choice(np.array([30, 240], np.uint8), (14, 14))
         side = 2 * round(self.size * canvas.pixels / 2)
         return Image.fromarray(checks).resize((side, side), Image.Resampling.NEAREST).convert("RGBA")

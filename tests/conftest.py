@@ -1,7 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from sessions import require
+
+from benchmarks.desktop import null_sink, virtual_screen
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -14,3 +18,18 @@ def reference_data():
     if not folder.is_dir():
         pytest.skip("the reference data is not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def screen():
+    """The environment of a virtual screen."""
+    require("Xvfb", "xdotool")
+    with virtual_screen() as environment:
+        yield os.environ | environment | {"PULSE_SERVER": "unix:/nonexistent"}
+
+
+@pytest.fixture
+def sound_card():
+    require("pulseaudio", "pactl", "parec")
+    with null_sink() as card:
+        yield card

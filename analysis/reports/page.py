@@ -11,6 +11,7 @@ import jinja2
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from analysis.output import write_table, write_text
 
@@ -25,7 +26,7 @@ COLOURS = BLUE, ORANGE, GREEN, RED, SKY, PINK = (
 )
 GREY = "#777777"
 STYLE: Any = {
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,

@@ -11,7 +11,7 @@ from experiment.rig import Playback
 PLAYBACK, MASTER = 1, 8
 RATE = 48000
 # Tones are scheduled well ahead, so a long buffer costs nothing, and it rides out a busy processor.
-BUFFER_SECONDS = 0.05
+BUFFER_SECONDS = 0.1
 WAKING_TIME = 4  # seconds for a sound server to start taking samples
 REMEDY = "Plug in the speakers or headphones, or name them in sound.device. `twostep check` lists them."
 
@@ -47,7 +47,7 @@ class Speaker:
         self.track = audio.Slave(self.stream.handle, mode=PLAYBACK)
         self.samples = self.dropouts = 0
         deadline = time.monotonic() + WAKING_TIME
-        while self.stream.status["PositionSecs"] < 4 * BUFFER_SECONDS:
+        while self.stream.status["PositionSecs"] < 2 * BUFFER_SECONDS:
             if time.monotonic() > deadline:
                 raise UserError(f"The sound output {self.name} opened, but plays nothing. {REMEDY}")
             time.sleep(0.01)
