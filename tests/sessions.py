@@ -77,6 +77,7 @@ class WatchedRig(VirtualRig):
         stamp = super().flip()
         if self.scene:
             self.screens.append((stamp, self.scene))
+            assert len(self.screens) < 50_000, "the session goes round in circles"
             self.watcher(self)
         return stamp
 

@@ -87,7 +87,7 @@ def play_until_killed(study, witness):
 
 @pytest.mark.skipif(os.name == "nt", reason="starts its fifty processes by forking")
 def test_fifty_kills_at_random_points_lose_no_finished_trial(tmp_path):
-    settings = SETTINGS | {"trials": 400, "tones": False}
+    settings = BARE | {"trials": 400, "stroop": True, "pictures.source": "stand-ins"}
     reference, study = (
         make_study(tmp_path / "whole", settings=settings),
         make_study(tmp_path / "cut", settings=settings),

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
@@ -41,8 +42,19 @@ class Desk:
     def __init__(self, environment, study):
         self.environment, self.study = environment, study
 
+    @contextmanager
     def command(self, *options):
-        return running([TWOSTEP, "run", self.study, "--participant", "01", *options], env=self.environment)
+        arguments = [TWOSTEP, "run", self.study, "--participant", "01", *options]
+        with running(arguments, env=self.environment) as self.process:
+            yield self.process
+
+    def wait_for(self, condition):
+        def met():
+            status, found = self.process.poll(), condition()
+            assert found or status is None, f"the program ended with status {status}"
+            return found
+
+        wait_for(met)
 
     def keys(self, *actions):
         subprocess.run(["xdotool", *actions], env=self.environment, check=True)
@@ -53,7 +65,7 @@ class Desk:
         return "#{:02x}{:02x}{:02x}".format(*image.getpixel((image.width // 2, int(image.height * 0.33))))
 
     def await_stage(self, stage):
-        wait_for(lambda: self.panel() in ([GREY] if stage == 1 else STATE_COLOURS))
+        self.wait_for(lambda: self.panel() in ([GREY] if stage == 1 else STATE_COLOURS))
         return time.monotonic()
 
     def records(self, kind):
@@ -65,14 +77,14 @@ class Desk:
         return sum(json.loads(line)["record"] == kind for line in lines)
 
     def press_until(self, key, condition):
-        wait_for(lambda: condition() or self.keys("key", key) or time.sleep(0.3))
+        self.wait_for(lambda: condition() or self.keys("key", key) or time.sleep(0.3))
 
     def start(self):
         begun = self.records("begin")
         self.press_until("space", lambda: self.records("begin") > begun)
 
     def finish(self, process):
-        wait_for(lambda: self.records("end") or self.keys("key", "space", "sleep", "0.2", "key", "41"))
+        self.wait_for(lambda: self.records("end") or self.keys("key", "space", "sleep", "0.2", "key", "41"))
         self.press_until("space", lambda: process.poll() is not None)
         assert process.returncode == 0
 
@@ -210,7 +222,7 @@ def test_without_sound_a_dual_task_session_does_not_start(tmp_path, screen):
 def test_sound_that_is_lost_stops_the_session(tmp_path, screen, sound_card):
     desk = Desk(screen | sound_card.environment, make_study(tmp_path, "tones", QUICK | {"trials": 9}))
     with desk.command("--agent", "istl", "--group", "dual") as process:
-        wait_for(lambda: desk.records("trial"))
+        desk.wait_for(lambda: desk.records("trial"))
         sound_card.server.kill()
         assert process.wait(120) == 2
     assert trials_of(tmp_path)["interrupted"].tolist() in ([0, 1], [0, 0, 1])
