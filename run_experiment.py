@@ -114,19 +114,17 @@ def selected(options: Options) -> Any:
     from analysis.selection import select
 
     model = next((name for name in options.model or () if name not in ("all", "none")), None)
-    return select(
-        read(options),
-        options.exclusions,
-        options.where,
-        options.seed,
-        model,
-        options.priors,
-        options.unfinished,
-    )
+    how = {"priors": options.priors, "keep_unfinished": options.unfinished, "pool": options.pool}
+    selection = select(read(options), options.exclusions, options.where, options.seed, model, **how)
+    tell(selection.dataset.notes + selection.notes)
+    return selection
 
 
 def fit_options(options: Options) -> dict[str, Any]:
-    return {"priors": options.priors, "by": options.by, "split": pairs(options.split, "--split") or None}
+    from analysis.readers.sheets import snake  # headers are read in that spelling
+
+    split = {name: snake(column) for name, column in pairs(options.split, "--split").items()}
+    return {"priors": options.priors, "by": options.by and snake(options.by), "split": split or None}
 
 
 def convert(options: Options) -> None:
@@ -144,7 +142,6 @@ def fit(options: Options) -> None:
     from analysis.reports.fit import write_fit_report
 
     selection = selected(options)
-    tell(selection.dataset.notes + selection.notes)
     comparison = compare(selection.trials, options.model, seed=options.seed, **fit_options(options))
     print(comparison.table.round(1).to_string(index=False))
     print(f"Report: {write_fit_report(selection, comparison, options.out)}")
@@ -152,13 +149,12 @@ def fit(options: Options) -> None:
 
 def analyse(options: Options) -> None:
     """Exclusions, regressions, the fit and the study report."""
+    from analysis.readers.sheets import snake
     from analysis.reports.study import write_study_report
     from analysis.study import analyse
 
-    selection = selected(options)
-    tell(selection.dataset.notes + selection.notes)
-    covariates = [name.strip() for name in options.covariates.split(",") if name.strip()]
-    results = analyse(selection, covariates, options.model, options.seed, **fit_options(options))
+    covariates = [snake(name) for name in options.covariates.split(",") if name.strip()]
+    results = analyse(selected(options), covariates, options.model, options.seed, **fit_options(options))
     print(f"Report: {write_study_report(results, options.out)}")
 
 
@@ -280,6 +276,7 @@ def make_parser() -> argparse.ArgumentParser:
     add([fit, analyse], "--exclusions", "otto-stroop, otto-tones, gillan or none (the protocol's)", "SET")
     add([fit, analyse], "--where", 'a subset, such as "age >= 18 and beta_mb > 2.5"', "TEXT")
     add([fit, analyse], "--unfinished", "keep unfinished sessions", **switch)
+    add([fit, analyse], "--pool", "analyse sessions of different designs together", **switch)
     add(reading, "--participants", "a table with a row a participant", "FILE")
     add(reading, "--columns", "your names for our columns", "choice1=NAME,...")
     add(reading, "--missing", "your code for a miss", "CODE", **repeated)

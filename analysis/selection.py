@@ -1,5 +1,6 @@
 """Who is analysed: unfinished sessions, the exclusion rules, exclusion by hand, and --where."""
 
+import copy
 import operator
 import re
 from collections.abc import Iterable, Mapping
@@ -12,8 +13,8 @@ import pandas as pd
 from analysis.exclusions import NOT_COMPUTED, apply_exclusions, thresholds
 from analysis.readers import Dataset
 from analysis.readers.sheets import snake
-from analysis.readers.values import listed, parse_numbers
-from conditions.errors import UserError, suggest
+from analysis.readers.values import parse_numbers
+from conditions.errors import UserError, listed, suggest
 from conditions.exclusion_sets import EXCLUSION_SETS
 
 DEFAULT_MODEL = "istl"
@@ -47,6 +48,7 @@ def select(
     model: str | None = None,
     priors: Any = None,
     keep_unfinished: bool = False,
+    pool: bool = False,
 ) -> Selection:
     """By default the protocol's rules apply, or none. `model` is fitted if `where` names a parameter."""
     dataset = Dataset(dataset) if isinstance(dataset, pd.DataFrame) else dataset
@@ -86,7 +88,31 @@ def select(
         kept = kept[inside]
     table = pd.concat(parts).sort_values("participant", kind="stable", ignore_index=True)
     trials, blocks, kept = (_of(part, kept["participant"]) for part in (trials, blocks, people))
+    if dataset.protocols:
+        dataset = _with_their_design(dataset, set(kept["participant"]), cut, pool, notes)
     return Selection(dataset, table, rule_set, rules, where or "", trials, blocks, kept, notes)
+
+
+def _with_their_design(
+    dataset: Dataset, kept: set[str], cut: list[tuple[str, str]], pool: bool, notes: list[str]
+) -> Dataset:
+    """The methods must describe the design of those who are analysed."""
+    from analysis.readers.designs import designs_of, differences
+
+    designs = designs_of(
+        {who: own for who, own in dataset.protocols.items() if who.participant in kept and who not in cut}
+    )
+    if len(designs) > 1 and not pool:
+        raise UserError(
+            f"{differences(designs)} Keep one design, with --where or the exclude column of the participants "
+            "table, or add --pool to analyse them together."
+        )
+    if len(designs) > 1:
+        notes.append(f"The designs were pooled. The methods describe that of {designs[0].sessions[0]}.")
+    dataset = copy.copy(dataset)
+    if designs and dataset.protocol:
+        dataset.protocol = designs[0].protocol.model_copy(update={"analysis": dataset.protocol.analysis})
+    return dataset
 
 
 def _rules_in_force(

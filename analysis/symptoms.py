@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.questionnaires import QUESTIONNAIRES, high_groups, summarise_questionnaires
-from analysis.readers.values import listed
 from analysis.regression import covariate_table
 from analysis.rope import FEWEST_EFFECTIVE_DRAWS, ROPE, Posterior, condition_by_group
 from analysis.selection import Selection
-from conditions.errors import UserError, suggest
+from conditions.errors import UserError, listed, suggest
 
 if TYPE_CHECKING:
     from analysis.fitting import Fit

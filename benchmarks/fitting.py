@@ -66,8 +66,8 @@ def cpm_fit(people: list[np.ndarray]) -> tuple[float, np.ndarray]:
         start = {"mean": low + (high - low) * (0.2 if high > 3 else 0.5), "sd": (high - low) / 4}
         return Value(start["mean"], low, high, prior="truncated_normal", args=start)
 
-    def model(parameters: Any, trials: np.ndarray) -> dict[str, np.ndarray]:
-        return {"dependent": daw(trials, np.array([getattr(parameters, name).value for name in DAW], float))}
+    def model(parameters: Any, data: np.ndarray) -> dict[str, np.ndarray]:
+        return {"dependent": daw(data, np.array([getattr(parameters, name).value for name in DAW], float))}
 
     def prepare(own: pd.DataFrame) -> np.ndarray:
         return people[own["ppt"].iloc[0]]

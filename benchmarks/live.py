@@ -41,6 +41,7 @@ from analysis.live.updates import update_files
 from analysis.live.watcher import Watcher
 from analysis.readers import read_trials
 from analysis.simulation import simulate
+from benchmarks.desktop import running, virtual_screen
 from conditions.columns import REQUIRED
 from conditions.journal import find_journals
 from conditions.protocol import Protocol, preset
@@ -179,31 +180,18 @@ def warnings(options: argparse.Namespace) -> Rows:
     yield first_warnings("on one key after trial 100", trials.assign(key1=one_key), protocol, 100)
 
 
-@contextlib.contextmanager
-def running(*command: Any) -> Iterator[tuple[int, str]]:
-    """Its ID, and the first line that it prints."""
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, encoding="utf-8"
-    ) as process:
-        try:
-            assert process.stdout
-            yield process.pid, process.stdout.readline().strip()
-        finally:
-            process.terminate()
-
-
 def window_session() -> pd.DataFrame:
     with new_session(preset("standard", QUICK)) as ready, contextlib.ExitStack() as stack:
         study = ready.study
         beside: list[str] = []
         watch = "watch", study.root, "--no-browser", "--out", study.root / "page"
-        watcher = psutil.Process(
-            stack.enter_context(running(sys.executable, "-m", "run_experiment", *watch))[0]
-        )
+        command = [sys.executable, "-m", "run_experiment", *map(str, watch)]
+        watching = stack.enter_context(running(command, stdout=subprocess.PIPE))
+        assert watching.stdout and watching.stdout.readline()
         rig = open_rig(ready.protocol, ready.font, windowed=True)
         background = Background("analysis.live", study, WHO, ready.protocol.analysis)
         stack.callback(background.finish, 5)
-        processes = {"model": psutil.Process(background.process.pid), "watch": watcher}
+        processes = {"model": psutil.Process(background.process.pid), "watch": psutil.Process(watching.pid)}
         for process in processes.values():
             stack.callback(process.resume)
         prepare_trial = rig.prepare
@@ -224,8 +212,7 @@ def window_session() -> pd.DataFrame:
 def frames(options: argparse.Namespace) -> Rows:
     with contextlib.ExitStack() as stack:
         if shutil.which("Xvfb"):
-            server = running("Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24")
-            os.environ["DISPLAY"] = f":{stack.enter_context(server)[1]}"
+            os.environ.update(stack.enter_context(virtual_screen("1280x800")))
         # In a process of its own, since Xlib ends any process that outlives its server.
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             trials = pool.submit(window_session).result()

@@ -11,7 +11,8 @@ import pytest
 from sessions import BARE, EVERYTHING, Person, WatchedRig, journal_of, make_study, play, trials_of
 
 import analysis
-from analysis.derive import rebuild, write_tables
+from analysis.bids import write_tables
+from analysis.derive import rebuild
 from analysis.export import export
 from conditions.errors import UserError
 from conditions.study import Study

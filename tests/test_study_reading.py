@@ -67,7 +67,10 @@ def test_unfinished_and_differing_sessions_are_named(monkeypatch, study):
     assert "Unfinished: sub-c." in data.notes
     assert "sub-007 differed from sub-NA, sub-c in trials." in data.notes[-1]
     assert (len(data.trials), data.protocol.trials) == (30, 200)
-    assert select(data, "none").participants["participant"].tolist() == ["007", "NA"]
+    with pytest.raises(UserError, match=r"sub-NA differed from sub-007 in trials.*--pool"):
+        select(data, "none")
+    assert select(data, "none", pool=True).participants["participant"].tolist() == ["007", "NA"]
+    assert select(data, "none", where="participant == 007").dataset.protocol.trials == 100
 
 
 def test_the_rules_are_those_of_the_protocol_file_now(study):

@@ -7,16 +7,13 @@ import numpy as np
 
 from analysis.fitting.group import GroupFit
 from analysis.models.sequences import Encoded
+from conditions.errors import listed
 
 if TYPE_CHECKING:
     from analysis.fitting.hierarchy import Fit
 
 FEW_DRAWS = 100  # effective ones, below which a person's estimates are rough
 FEW_PEOPLE = 20
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
 def notes(fit: "Fit", data: Encoded, groups: dict[str, GroupFit]) -> Iterator[str]:

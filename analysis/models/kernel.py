@@ -7,6 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, njit, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 
 intrinsic: Any = extending.intrinsic  # its type hints count the typing context as an argument
 
@@ -15,8 +16,8 @@ SURPRISE, EXCESS, LEARNED = 0, 1, 2
 FIRST_ODDS, SECOND_ODDS, ERRORS = 0, 1, 3
 
 FORECAST = 16  # the step's case after the sixteen events
-WIDTH = 16  # float32 lanes in one AVX-512 register; LLVM splits it where registers are narrower
-BLOCKS = 16  # of SIMD lanes, taken through the trials together; their memory stays in the L1 cache
+WIDTH = 16 if "+avx512f" in get_host_cpu_features() else 8  # float32 lanes; LLVM splits them if it must
+BLOCKS = 256 // WIDTH  # of SIMD lanes, taken through the trials together; their memory stays in the L1 cache
 CARRY_EVERY = 32  # trials. Each can multiply the float32 excess by 4
 FLUSH_DENORMALS = 0x9FC0  # x86's default control word, with flush-to-zero and denormals-are-zero
 

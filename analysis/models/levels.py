@@ -80,7 +80,8 @@ def parameter_rows(model: Model, names: tuple[str, ...], table: Any, dtype: type
         if column not in table:
             raise UserError(f"{model.name} needs a column for each of {', '.join(names)}. Add {name}.")
         low, high = RANGES[model.families[base]]
-        values = np.atleast_1d(pd.to_numeric(np.asarray(table[column]).ravel(), errors="coerce"))
+        values = np.asarray(table[column]).ravel()
+        values = values if values.dtype.kind == "f" else pd.to_numeric(values, errors="coerce")
         if len(values) and not low <= values.min() <= values.max() <= high:
             row = np.flatnonzero(~((low <= values) & (values <= high)))[0]
             raise UserError(

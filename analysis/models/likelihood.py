@@ -9,7 +9,7 @@ from analysis.models import Model, get_model
 from analysis.models.kernel import follow_trials, score_trials
 from analysis.models.levels import Split, parameter_rows
 from analysis.models.model import rule_parameters
-from analysis.models.sequences import History, encode
+from analysis.models.sequences import READ, History, encode
 from analysis.models.steps import FOLLOWING, SCORING, following_step, row_count, scoring_step, unpack
 from analysis.models.threads import thread_map
 from conditions.errors import UserError
@@ -44,7 +44,7 @@ def loglik(
 ) -> np.ndarray:
     """The log-likelihood of one participant's trials under each row of `draws`, a column a parameter."""
     model = get_model(model)
-    data = encode(model, trials, split)
+    data = encode(model, trials if split else trials.filter(READ), split)  # checking a column takes time
     if len(data.participants) > 1:
         raise UserError(
             f"loglik takes one participant's trials, and these are of {len(data.participants):,}. "

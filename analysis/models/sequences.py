@@ -10,7 +10,9 @@ import pandas as pd
 from analysis.models.levels import Split, find_levels, recent_load
 from analysis.models.model import RECENT_LOAD, Model
 from analysis.readers import tidy
-from conditions.columns import CHOICE_COLUMNS, DEFAULT_COMMON_PROBABILITY
+from conditions.columns import CHOICE_COLUMNS, DEFAULT_COMMON_PROBABILITY, REQUIRED
+
+READ = (*REQUIRED, "session", "load", "common_probability")  # unless a parameter is split
 
 
 class History(NamedTuple):

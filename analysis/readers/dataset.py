@@ -17,12 +17,13 @@ from analysis.readers.formats import Layout, read_table
 from analysis.readers.participants import match_rows, read_participants, without_bids_prefix
 from analysis.readers.sheets import SUFFIXES, Sheet, read_sheets
 from analysis.readers.trials import tidy, tidy_blocks
-from analysis.readers.values import ORIGIN, listed
+from analysis.readers.values import ORIGIN
 from conditions.columns import BLOCK_COLUMNS, REQUIRED
-from conditions.errors import UserError
+from conditions.errors import UserError, listed
 
 if TYPE_CHECKING:
     from conditions.protocol import Protocol
+    from conditions.study import SessionId
 
 MAX_FILES = 100_000
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -36,6 +37,7 @@ class Dataset:
     blocks: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(BLOCK_COLUMNS)))
     participants: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["participant"]))
     protocol: "Protocol | None" = None
+    protocols: "dict[SessionId, Protocol]" = field(default_factory=dict)  # each session's own
     unfinished: list[tuple[str, str]] = field(default_factory=list)  # participant, session ("" if none)
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # what must be mended before anyone is excluded
@@ -94,7 +96,7 @@ def read_data(
 
         studies = read_studies(folders, notes)
         tables, about = studies.tables, {"protocol": studies.protocol, "unfinished": studies.unfinished}
-        enrolled = studies.everyone
+        about["protocols"], enrolled = studies.protocols, studies.everyone
         files, people_files = files + studies.files, people_files + studies.participant_files
     for (kind, *_), sheets in _sort_sheets(files, named, layout, notes).items():
         tables[kind].append(read_table(sheets, layout, notes))

@@ -17,13 +17,12 @@ from analysis.readers.values import (
     as_numbers,
     as_text,
     by_distinct,
-    listed,
     parse_numbers,
     place,
     refuse,
 )
 from conditions.columns import BLOCK_COLUMNS, CHOICE_COLUMNS, COLUMNS, REQUIRED
-from conditions.errors import UserError, suggest
+from conditions.errors import UserError, listed, suggest
 
 OURS = COLUMNS | BLOCK_COLUMNS
 ID_NAMES = ("participantid", "subjid", "subjectid", "subject", "id")

@@ -8,8 +8,8 @@ import pandas as pd
 from analysis.readers.formats import Layout
 from analysis.readers.scores import score_questionnaires
 from analysis.readers.sheets import name_key, read_sheets, stack
-from analysis.readers.values import NO_VALUE, ORIGIN, as_found, as_labels, as_text, listed, place, refuse
-from conditions.errors import UserError
+from analysis.readers.values import NO_VALUE, ORIGIN, as_found, as_labels, as_text, place, refuse
+from conditions.errors import UserError, listed
 
 FREE_TEXT = ("exclude", "notes")
 NOT_EXCLUDED = (*NO_VALUE, "0", "0.0", "no", "n", "false", "include", "included", "keep", "ok")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.questionnaires import QUESTIONNAIRES, Questionnaire
-from analysis.readers.values import FILE, as_numbers, listed, place, refuse
-from conditions.errors import UserError
+from analysis.readers.values import FILE, as_numbers, place, refuse
+from conditions.errors import UserError, listed
 
 SUICIDE_ITEM = 9  # of the BDI-II
 SUICIDE_COLUMN = re.compile(r"bdi(\w*[_a-z])?0?9(?!\d)|bdi2_?0?9(?!\d)")  # also with words after it

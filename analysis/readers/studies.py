@@ -9,10 +9,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from analysis.journals import read_sessions
-from analysis.readers.values import FILE, ROW, listed
-from conditions.errors import UserError
+from analysis.readers.designs import designs_of, differences
+from analysis.readers.values import FILE, ROW
+from conditions.errors import UserError, listed
 from conditions.files import read_text
-from conditions.protocol import Protocol, design_differences, load_protocol
+from conditions.protocol import Protocol, load_protocol
 from conditions.records import KINDS
 from conditions.study import SessionId, Study
 
@@ -28,6 +29,7 @@ class Run(NamedTuple):
 @dataclass
 class Studies:
     protocol: Protocol
+    protocols: dict[SessionId, Protocol]
     tables: dict[str, list[pd.DataFrame]]  # "trials" and "blocks"
     files: list[Path]  # tables still to be read
     participant_files: list[Path]
@@ -51,10 +53,14 @@ def read_studies(folders: Sequence[Path], notes: list[str]) -> Studies:
     for run in used:
         if isinstance(run.data, pd.DataFrame) and len(run.data):
             tables["blocks" if run.protocol.revaluation else "trials"].append(run.data)
+    by_session = {run.who: run.protocol for run in used}
+    if len(designs := designs_of(by_session)) > 1:
+        notes.append(differences(designs))
     typed = [(folder / "participants.tsv", Study(folder).private_participants) for folder in folders]
     return Studies(
         # The design is the one that was run, but the rules are those that protocol.toml holds now.
-        protocol=_main_design(used, notes).model_copy(update={"analysis": protocols[0].analysis}),
+        protocol=designs[0].protocol.model_copy(update={"analysis": protocols[0].analysis}),
+        protocols=by_session,
         tables=tables,
         files=[run.data for run in used if isinstance(run.data, Path)],
         participant_files=[file for files in typed for file in files if file.is_file()],
@@ -98,24 +104,3 @@ def _of_one_kind(runs: list[Run], notes: list[str]) -> list[Run]:
     for kind in others:
         notes.append(f"Left out, as {kind} and {used} sessions are never pooled: {_names(by_kind[kind])}.")
     return by_kind[used]
-
-
-def _main_design(runs: list[Run], notes: list[str]) -> Protocol:
-    """The one that most sessions had."""
-    designs: list[list[Run]] = []
-    for run in runs:
-        for alike in designs:
-            if alike[0].protocol == run.protocol or not design_differences(alike[0].protocol, run.protocol):
-                alike.append(run)
-                break
-        else:
-            designs.append([run])
-    main, *others = sorted(designs, key=len, reverse=True)
-    for other in others:
-        settings = listed(design_differences(main[0].protocol, other[0].protocol))
-        notes.append(
-            f"Sessions were run with different protocols: {_names(other)} differed from {_names(main, 3)} in "
-            f"{settings}. They are pooled, and the methods describe the latter. To keep them apart, use "
-            "--where, or the exclude column of the participants table."
-        )
-    return main[0].protocol

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from analysis.readers.values import ORIGIN, as_integers, as_numbers, as_text, listed, place, refuse
+from analysis.readers.values import ORIGIN, as_integers, as_numbers, as_text, place, refuse
 from conditions.columns import BLOCK_COLUMNS, COLUMNS, DEFAULT_COMMON_PROBABILITY, REQUIRED, Column
-from conditions.errors import UserError
+from conditions.errors import UserError, listed
 
 MAX_TRIAL = 100_000
 MAX_COUNT = 10**9
@@ -19,8 +19,8 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     number = trials["trial"].to_numpy(np.int64)
     refuse(frame, (number < 1) | (number > MAX_TRIAL), "trial", f"It must be from 1 to {MAX_TRIAL:,}.")
     if "common_probability" in trials:
-        common = trials["common_probability"].fillna(DEFAULT_COMMON_PROBABILITY)
-        refuse(frame, ~common.between(0.5, 1), "common_probability", "It must be from 0.5 to 1.")
+        common = trials["common_probability"].to_numpy(float, na_value=DEFAULT_COMMON_PROBABILITY)
+        refuse(frame, (common < 0.5) | (common > 1), "common_probability", "It must be from 0.5 to 1.")
         trials["common_probability"] = common
     key = _ranks(trials["participant"])
     if "session" in trials:
@@ -63,7 +63,7 @@ def _typed(
     for name in filled:
         refuse(frame, typed[name].isna(), name, "Fill it in, or remove the row.")
     others = {name: frame[name].array for name in frame if name not in typed and name not in ORIGIN}
-    return pd.DataFrame(typed | others, copy=False).copy()
+    return pd.DataFrame(typed | others, copy=True)
 
 
 def _column(frame: pd.DataFrame, name: str, column: Column) -> pd.api.extensions.ExtensionArray:
@@ -77,7 +77,7 @@ def _column(frame: pd.DataFrame, name: str, column: Column) -> pd.api.extensions
         return cells.array
     numbers = as_numbers(frame, name)
     if column.dtype == "float64":
-        return pd.Series(numbers).array
+        return pd.arrays.NumpyExtensionArray(numbers)
     if column.levels:
         low, high = int(column.levels[0]), int(column.levels[-1])
     else:

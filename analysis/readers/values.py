@@ -1,6 +1,6 @@
 """Cells into text and numbers. Each distinct cell is read once, which is what makes large files quick."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
@@ -34,11 +34,6 @@ def refuse(frame: pd.DataFrame, wrong: Any, column: str, problem: str) -> None:
         shown = "empty" if pd.isna(cell) or not str(cell).strip() else repr(str(cell).strip()[:60])
         others = f" ({count:,} rows are like this)" if count > 1 else ""
         raise UserError(f"{place(frame, first)}: {column} is {shown}{others}. {problem}")
-
-
-def listed(names: Iterable[Any], most: int = 10) -> str:
-    texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def by_distinct(cells: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:

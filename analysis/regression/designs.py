@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.pairs import KEYS_BACK, has, response_times, second_stage_pairs, stay_pairs
-from analysis.readers.values import listed
-from conditions.errors import UserError
+from conditions.errors import UserError, listed
 
 Terms = dict[str, np.ndarray]
 Weights = dict[str, float]

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis.exclusions import FLAGGED, NOT_COMPUTED, RULE_LABELS, RULES, describe_rule, describe_value
-from analysis.readers.values import listed
 from analysis.reports.page import BLUE, RED, STYLE, Page, new_figure, styled
 from analysis.selection import Selection
+from conditions.errors import listed
 
 
 def add_exclusions(page: Page, selection: Selection) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from analysis.output import write_table, write_text
+from analysis.output import set_aside_earlier, write_table, write_text
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = BLUE, ORANGE, GREEN, RED, SKY, PINK = (
@@ -108,8 +108,10 @@ class Page:
         return TEMPLATES.get_template("page.html").render(page=self)
 
     def save(self, folder: Path) -> Path:
+        figures = {f"figures/{name}.svg": svg for name, svg in self.figures.items()}
+        set_aside_earlier(folder, [*self.tables, *figures])
         for file, table in self.tables.items():
             write_table(folder / file, table)
-        for name, svg in self.figures.items():
-            write_text(folder / "figures" / f"{name}.svg", svg)
+        for file, svg in figures.items():
+            write_text(folder / file, svg)
         return write_text(folder / "report.html", self.html())

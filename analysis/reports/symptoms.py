@@ -9,10 +9,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.ndimage import gaussian_filter1d
 
 from analysis.questionnaires import QUESTIONNAIRES
-from analysis.readers.values import listed
 from analysis.reports.page import BLUE, GREY, ORANGE, RED, SKY, STYLE, Page, new_figure, styled
 from analysis.rope import DRAWS, EFFECT_SD, INTERACTION_SCALE, INTERCEPT_SD, PARTICIPANT_SCALE, Posterior
 from analysis.symptoms import EVERYONE, LOGGED, SymptomResults
+from conditions.errors import listed
 
 POSTERIORS = "Each shape is a posterior, its bar the 95% HDI, and the orange line the ROPE."
 
