@@ -50,7 +50,7 @@ def loglik(
             f"loglik takes one participant's trials, and these are of {len(data.participants):,}. "
             'Call it for each of trials.groupby("participant").'
         )
-    rows = parameter_rows(model, data.names, draws, np.float64)
+    rows = parameter_rows(model, data.names, draws, np.float64 if len(trials) > LONG_SESSION else np.float32)
     scoring_step(model, False)  # compiled here once, not in every thread
     tasks = np.array_split(rows, max(1, rows.shape[1] // DRAWS_A_TASK), axis=1)
     return np.concatenate(thread_map(lambda task: score_closely(data.everyone, task), tasks, threads))

@@ -78,10 +78,9 @@ def exp2(x: Any) -> Lanes:
     rounded = x + rounder
     fraction = x - (rounded - rounder)
     power = build.shl(build.bitcast(rounded.value, integers), ir.Constant(integers, digits))
-    polynomial = fraction * EXP2[-1]
-    for coefficient in EXP2[-2:0:-1]:
-        polynomial = (polynomial + coefficient) * fraction
-    return (polynomial + 1) * Lanes(build, build.bitcast(power, x.value.type))
+    low, middle, high = (fraction * EXP2[i + 1] + EXP2[i] for i in (0, 2, 4))
+    square = fraction * fraction  # Estrin's scheme, whose steps wait less on one another than Horner's
+    return ((high * square + middle) * square + low) * Lanes(build, build.bitcast(power, x.value.type))
 
 
 class Step:
