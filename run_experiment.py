@@ -211,7 +211,7 @@ def rebuild(options: Options) -> None:
     """Make a study's tables and session reports again from its journals."""
     from analysis.derive import rebuild
 
-    print(f"Rebuilt {rebuild(options.study)} sessions.")
+    print(f"Sessions rebuilt: {rebuild(options.study)}")
 
 
 def natural(text: str) -> int:

@@ -17,7 +17,6 @@ from analysis.readers.values import parse_numbers
 from conditions.errors import UserError, listed, suggest
 from conditions.exclusion_sets import EXCLUSION_SETS
 
-DEFAULT_MODEL = "istl"
 OPERATORS = {"==": operator.eq, "=": operator.eq, "!=": operator.ne, "<=": operator.le, ">=": operator.ge}
 OPERATORS |= {"<": operator.lt, ">": operator.gt}
 COMPARISON = re.compile(
@@ -115,6 +114,12 @@ def _with_their_design(
     return dataset
 
 
+def usual_model(dataset: Dataset) -> str:
+    if dataset.protocol:
+        return dataset.protocol.analysis.model
+    return "otto" if "load" in dataset.trials and dataset.trials["load"].any() else "istl"
+
+
 def _rules_in_force(
     dataset: Dataset, asked: str | Mapping[str, float] | None
 ) -> tuple[str, dict[str, float]]:
@@ -175,7 +180,7 @@ def _with_estimates(
         return people
     from analysis.models import get_model
 
-    fitted = get_model(model or (dataset.protocol.analysis.model if dataset.protocol else DEFAULT_MODEL))
+    fitted = get_model(model or usual_model(dataset))
     known = [*people, *(fitted.parameters if len(trials) else ())]
     for name in set(wanted) - set(known):
         raise UserError(

@@ -10,7 +10,7 @@ from analysis.exclusions import apply_exclusions
 from analysis.pairs import has, response_times, second_stage_pairs, stay_pairs, stay_shares
 from analysis.regression import Regression, covariate_table, regress
 from analysis.regression.designs import DESIGNS, MAX_LEVELS, NotEstimableError, require
-from analysis.selection import DEFAULT_MODEL, Selection
+from analysis.selection import Selection, usual_model
 from analysis.symptoms import SymptomResults, analyse_symptoms
 from conditions.errors import UserError
 
@@ -48,7 +48,7 @@ def analyse(
     seed: int = 0,
     **fit_options: Any,
 ) -> StudyResults:
-    """`models` is by default the protocol's model, else istl; ["none"] skips the fit.
+    """`models` is by default the `usual_model`; ["none"] skips the fit.
 
     `fit_options` (priors, by, split) go to `compare`.
     """
@@ -143,10 +143,8 @@ def fit_models(
         return None
     from analysis.fitting import compare
 
-    protocol = selection.dataset.protocol
-    usual = protocol.analysis.model if protocol else DEFAULT_MODEL
     try:
-        return compare(selection.trials, names or [usual], seed=seed, **options)
+        return compare(selection.trials, names or [usual_model(selection.dataset)], seed=seed, **options)
     except UserError as error:
         if names or any(options.values()):  # what was asked for by name is never skipped
             raise

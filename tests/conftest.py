@@ -11,6 +11,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--installs", action="store_true", help="also install twostep anew, from the network")
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """Real data and reference results, which may not be redistributed with the project."""

@@ -20,6 +20,7 @@ from experiment.virtual_rig import VirtualRig
 from stimuli.sprites import Text
 
 TWOSTEP = str(Path(sysconfig.get_path("scripts")) / "twostep")
+ROOT = Path(__file__).parents[1]
 BARE = {"practice_trials": 0, "instructions": False}
 EVERYTHING = {"stroop": True, "tones": True, "pictures.source": "stand-ins"}
 MEASURED = ["rt1", "rt2", "late_frames"]
@@ -47,9 +48,11 @@ def events_of(study, participant="01"):
     return event_table(journal_of(study, participant))
 
 
-def twostep(*arguments, status=0, **how):
+def twostep(*arguments, status=0, program=(TWOSTEP,), **how):
     how = {"stdin": subprocess.DEVNULL} | how if "input" not in how else how
-    done = subprocess.run([TWOSTEP, *map(str, arguments)], capture_output=True, text=True, timeout=400, **how)
+    done = subprocess.run(
+        [*program, *map(str, arguments)], capture_output=True, text=True, timeout=400, **how
+    )
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done.stdout + done.stderr

@@ -128,7 +128,10 @@ def add_fit(page: Page, results: SessionResults) -> None:
         "parameters",
         "Blue: the posterior mean and 95% interval. Grey: the population's median and middle 95%.",
     )
-    page.table(table)
+    page.table(table.round(3))
+    if len(fit.differences):
+        differences = fit.differences[["contrast", "difference", "low", "high"]].round(3)
+        page.table(differences, caption="Differences, with 95% intervals.")
     page.tables["participants.csv"] = fit.participants
     for note in fit.notes:
         page.text(note)
