@@ -26,12 +26,12 @@ PAPER: Priors = {  # the agents of Sharp, Dolan and Eldar's Figure S4, without t
 Rows = Iterator[dict[str, object]]
 
 
-def covered(result: Fit, truth: pd.DataFrame) -> pd.Series:
+def covered(result: Fit, truth: pd.DataFrame, slack: float = 0) -> pd.Series:
     """The share of people whose interval holds their value."""
     table, names = result.participants, [x for x, prior in result.priors.items() if prior.family != "fixed"]
     low, high = (table[[f"{name}_{end}" for name in names]].to_numpy() for end in ("low", "high"))
     true = truth[names]
-    return ((true >= low) & (true <= high)).mean()
+    return ((true >= low - slack) & (true <= high + slack)).mean()
 
 
 def means_covered(result: Fit, priors: Priors) -> pd.Series:
@@ -83,11 +83,12 @@ def small_groups() -> Rows:
     """Small studies with the group distributions left free: the share of 95% intervals that hold."""
     for name, priors in ("istl", PAPER), ("daw", load_priors("daw")):
         for people, studies in (1, 150), (3, 80), (10, 40):
-            own, means = [], []
+            own, near, means = [], [], []
             for seed in range(studies):
                 study = simulate(preset("standard"), name, people, seed, priors)
                 result = fit(study.trials, name, seed=seed)
                 own.append(covered(result, study.parameters))
+                near.append(covered(result, study.parameters, 0.01))
                 means.append(means_covered(result, priors))
             by_parameter = pd.DataFrame(own).mean()
             yield {
@@ -97,6 +98,8 @@ def small_groups() -> Rows:
                 "people's": by_parameter.mean(),
                 "lowest": by_parameter.min(),
                 "of": by_parameter.idxmin(),
+                "within 0.01": np.mean(near),
+                "its lowest": pd.DataFrame(near).mean().min(),
                 "group means'": np.mean(means),
             }
 

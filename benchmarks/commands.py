@@ -2,10 +2,10 @@
 
 commands  Each command from its start to its end. Cold is its first run after an install, when numba compiles.
 calls     Each Python call, the second time.
-start     From the command to the first text on a virtual screen, beside a bare PsychoPy script. The median of 5.
+start     From the command to the first text on a virtual screen, beside bare PsychoPy. The median of 5.
 report    From a 200-trial session's last answer, a real key, to its report. Nothing is compiled beforehand,
           and the session lasts only a minute.
-memory    The resident memory of a 2,000-trial session in the real window, and of its live model.
+memory    The private memory of a 2,000-trial session in the real window, and of its live model.
 """
 
 import argparse
@@ -145,6 +145,11 @@ def report(folder: Path) -> Rows:
     yield {"seconds to the report": written, "to the end of the program": ended}
 
 
+def megabytes(process: psutil.Process) -> float:
+    """Without mapped libraries, which the system pages in and out as it likes."""
+    return (process.memory_info().rss - process.memory_info().shared) / 1e6
+
+
 def memory(folder: Path) -> Rows:
     quick = {"timing.end_on_response": True, "timing.chosen": 0.01, "timing.outcome": 0.01, "agent.rt": 0.01}
     quick |= {"timing.between_trials": 0.1, "trials": 2000, "agent.miss_rate": 0}
@@ -158,8 +163,8 @@ def memory(folder: Path) -> Rows:
             session = psutil.Process(process.pid)
             [live] = [child for child in session.children() if "analysis.live" in child.cmdline()]
             sizes = {
-                "session MB": session.memory_info().rss / 1e6,
-                "live model MB": live.memory_info().rss / 1e6,
+                "session MB": megabytes(session),
+                "live model MB": megabytes(live),
             }
             yield {"trial": trial, **sizes}
 

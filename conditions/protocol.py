@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from conditions.errors import UserError, suggest
 from conditions.files import read_toml
 from conditions.schema import Protocol
-from conditions.settings import Settings
+from conditions.settings import AS_IN_THE_PAPER, Settings
 from conditions.walks import read_walks
 
 __all__ = ["PRESETS", "Protocol", "design_differences", "load_protocol", "preset", "protocol_text"]
@@ -130,7 +130,7 @@ def protocol_text(protocol: Protocol) -> str:
                 value = getattr(settings, key)
                 remark = field.description
                 if value != field.default:
-                    remark = remark.removesuffix(" (As in the paper.)")
+                    remark = remark.removesuffix(AS_IN_THE_PAPER)
                 yield from textwrap.wrap(remark, 100, initial_indent="# ", subsequent_indent="# ")
                 yield f"{key} = {toml_value(value)}"
 

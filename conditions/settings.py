@@ -9,11 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 Seconds = Annotated[float, Field(ge=0.01, le=60)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Arrays = dict[str, np.ndarray]
+AS_IN_THE_PAPER = " (As in the paper.)"
 
 
 def setting(default: Any, description: str, paper: bool = False, **limits: Any) -> Any:
     """`paper` marks a default that a paper states; the others are this project's choice."""
-    return Field(default, description=description + (" (As in the paper.)" if paper else ""), **limits)
+    return Field(default, description=description + AS_IN_THE_PAPER * paper, **limits)
 
 
 class Settings(BaseModel):
