@@ -4,7 +4,12 @@ Run as a module, it gets ready while a session goes on, so that the report follo
 """
 
 import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+
+import loky
 
 from analysis.bids import describe_dataset, list_participants, write_session, write_tables
 from analysis.fitting import fit
@@ -14,10 +19,13 @@ from analysis.reports.page import Page
 from analysis.reports.session import parameter_figure, parameter_table, session_page
 from analysis.session_results import analyse_session
 from analysis.simulation import simulate
+from analysis.workers import local_workers
 from conditions.journal import Journal, find_journals
 from conditions.protocol import load_protocol, preset
 from conditions.schema import Analysis
 from conditions.study import SessionId, Study
+
+REPORTS_A_WORKER = 5  # or starting it takes longer than it saves
 
 
 def write_report(study: Study, journal: Journal, settings: Analysis) -> Path:
@@ -38,10 +46,15 @@ def rebuild(folder: Path | str) -> int:
     """Make every session's tables and report again. Returns how many sessions there are."""
     study, settings, sessions = Study(Path(folder)), load_protocol(folder).analysis, read_sessions(folder)
     describe_dataset(study, study.root.resolve().name)
-    for session in progress(sessions, "Rebuilding"):
+    for session in sessions:
         write_session(study, session)
-        write_report(study, session.journal, settings)
     list_participants(study, [session.journal.start for session in sessions])
+    with ExitStack() as stack:
+        each: Callable[..., Iterable[Path]] = map
+        if (count := min(loky.cpu_count(), len(sessions) // REPORTS_A_WORKER)) > 1:
+            each = stack.enter_context(local_workers(count, "Close other programs, and try again.")).map
+        reports = each(partial(write_report, study, settings=settings), find_journals(study).values())
+        list(progress(reports, "Rebuilding", len(sessions)))
     return len(sessions)
 
 

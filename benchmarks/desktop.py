@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 RATE = 48000
+BUFFER_MS = 10  # the null sink hands each sample to its recorder this long before it plays it
 
 
 @contextmanager
@@ -74,8 +75,8 @@ class Recording:
         while recorder.stdout and (chunk := recorder.stdout.read(65536)):
             self.chunks.append(chunk)
             samples += len(chunk) / 4
-            # No sample arrives before it is played, so the promptest chunk dates them all.
-            self.start = min(self.start, time.time() - samples / RATE)
+            # A chunk can only be delayed, so the promptest one dates them all.
+            self.start = min(self.start, time.time() + BUFFER_MS / 1000 - samples / RATE)
 
     def tones(self, duration: float) -> list[Tone]:
         """Each burst of sound, timed by the centre of its energy, which does not depend on its pitch."""
@@ -94,7 +95,7 @@ def recording(card: SoundCard) -> Iterator[Recording]:
     command = ["parec", "-d", "null.monitor", "--format=float32le", "--channels=1", f"--rate={RATE}"]
     recorded = Recording()
     how: dict[str, Any] = {"env": os.environ | card.environment, "stdout": subprocess.PIPE, "bufsize": 0}
-    with running([*command, "--latency-msec=10"], **how) as recorder:
+    with running([*command, f"--latency-msec={BUFFER_MS}"], **how) as recorder:
         reader = threading.Thread(target=recorded.read, args=[recorder])
         reader.start()
         try:

@@ -3,11 +3,10 @@
 import hashlib
 import json
 import pickle
-import signal
 import sys
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
+from concurrent.futures import CancelledError, Executor, as_completed
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, lru_cache
 from importlib import import_module
@@ -26,14 +25,12 @@ from analysis.models import get_model
 from analysis.pilot.designs import Design
 from analysis.pilot.studies import STUDIES
 from analysis.progress import progress
+from analysis.workers import local_workers
 from conditions.errors import UserError
 
 PROGRESS_FILE = "progress.jsonl"
 LIBRARIES = ("numba", "numpy", "pandas", "scipy")
 THREAD_POOLS = ThreadpoolController()
-# The first keeps a lab's own modules, in the working folder, from shadowing those that start a worker.
-WORKER_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREADS": "1"}
-IDLE_SECONDS = 20  # after which a worker ends, as it must if its parent was killed
 GO_ON = "Run the same command again to go on where it stopped."
 Columns = dict[str, list[Any]]
 
@@ -69,21 +66,6 @@ def run_job(kind: str, design: bytes, n: int, seed: int, threads: int, needed_ve
         )
     with THREAD_POOLS.limit(limits=1, user_api="blas"):  # or sums would depend on the number of cores
         return STUDIES[kind](unpickled(design), n, seed, threads).to_dict("list")
-
-
-@contextmanager
-def local_workers(count: int) -> Iterator[Executor]:
-    """loky never runs the user's script again in a worker, so that script needs no __main__ guard."""
-    leave_ctrl_c_to_us = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    pool = loky.ProcessPoolExecutor(count, timeout=IDLE_SECONDS, env=WORKER_ENVIRONMENT, **leave_ctrl_c_to_us)
-    try:
-        yield pool
-    except BrokenExecutor as error:
-        raise UserError(
-            f"A worker was killed, perhaps for lack of memory: try fewer --workers. {GO_ON}"
-        ) from error
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
 @contextmanager
@@ -130,7 +112,11 @@ def run_jobs(
         return import_module("analysis.pilot.sweep").run_job(*arguments)
 
     arguments = (1, code_version()) if cluster else (cores // processes,)
-    with cluster_workers(cluster) if cluster else local_workers(processes) as pool:
+    with (
+        cluster_workers(cluster)
+        if cluster
+        else local_workers(processes, f"Try fewer --workers. {GO_ON}") as pool
+    ):
         keys = {pool.submit(call, *job, *arguments): key for key, job in jobs.items()}
         yield from ((keys[future], future.result()) for future in as_completed(keys))
 
