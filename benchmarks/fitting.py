@@ -5,7 +5,10 @@ that are not installed (the `peers` dependency group) are left out. The likeliho
 """
 
 import argparse
+import re
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,7 +16,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import likelihood
 import numpy as np
 import pandas as pd
 import scalar_models
@@ -107,7 +109,8 @@ def stan_fit(people: list[np.ndarray], cmdstan: Path) -> tuple[float, np.ndarray
             adapt_delta=0.95,
             show_progress=False,
         )
-        return run.time[0]["sampling"] / STAN_DRAWS * STAN_DEFAULT, run.stan_variable("own").mean(axis=0).T
+        [seconds] = re.findall(r"([\d.]+) seconds \(Sampling\)", Path(run.runset.csv_files[0]).read_text())
+        return float(seconds) / STAN_DRAWS * STAN_DEFAULT, run.stan_variable("own").mean(axis=0).T
 
 
 def daw_table(cmdstan: Path | None) -> None:
@@ -190,7 +193,7 @@ if __name__ == "__main__":
     if options.scaling:
         scaling_tables(everyone)
     else:
-        likelihood.main()
+        subprocess.run([sys.executable, Path(__file__).with_name("likelihood.py")], check=True)
         print(f"\n{__doc__}")
         daw_table(options.cmdstan)
         istl_table(everyone)

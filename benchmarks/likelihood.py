@@ -5,6 +5,7 @@ from DataFrames; the peers start from arrays. The error is the largest against t
 JAX is left out unless it is installed (the `peers` dependency group).
 """
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -34,7 +35,7 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def jax_istl() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """jit + vmap + scan in float32, with no scatter, in blocks that stay in the cache."""
+    """jit + vmap + scan in float32, with no scatter. The block size and unrolling were the best of 15 tried."""
     import jax
     import jax.numpy as jnp
 
@@ -63,7 +64,8 @@ def jax_istl() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
             belief = [p + gamma * (jnp.where(a == k, s, 0.5) - p) for k, p in enumerate(belief)]
             return (learn(q0, a, seen), learn(q1, a, r), learn(q2, option, r), belief, sign, total), None
 
-        return jax.lax.scan(step, ([0.0] * 2, [0.0] * 2, [0.0] * 4, [0.5] * 2, 0.0, 0.0), trials)[0][-1]
+        start = [0.0] * 2, [0.0] * 2, [0.0] * 4, [0.5] * 2, 0.0, 0.0
+        return jax.lax.scan(step, start, trials, unroll=8)[0][-1]
 
     block = jax.jit(jax.vmap(one, in_axes=(None, 1)))
 
@@ -76,6 +78,8 @@ def jax_istl() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
 
 def main() -> None:
     print(__doc__)
+    if hasattr(os, "sched_setaffinity"):  # or JAX's idle threads are charged to it
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     rng, rows = np.random.default_rng(0), []
     peers = {"scalar numba": scalar_models.istl} | ({"JAX": jax_istl()} if find_spec("jax") else {})
     for count, vectors in SIZES:
@@ -87,16 +91,8 @@ def main() -> None:
         for name, (seconds, values) in results.items():
             error = np.abs(values / results["scalar numba"][1] - 1).max()
             each = seconds / len(arrays[0]) / vectors * 1e9
-            rows.append(
-                (
-                    count,
-                    vectors,
-                    name,
-                    f"{each:.2f}",
-                    f"{seconds / results['twostep'][0]:.1f}",
-                    f"{error:.0e}",
-                )
-            )
+            ratio = seconds / results["twostep"][0]
+            rows.append((count, vectors, name, f"{each:.2f}", f"{ratio:.1f}", f"{error:.0e}"))
     columns = "trials", "vectors", "istl by", "ns a trial and vector", "times ours", "relative error"
     print(pd.DataFrame(rows, columns=columns).to_string(index=False), end="\n\n")
 

@@ -12,10 +12,10 @@ from numba.core.codegen import get_host_cpu_features
 intrinsic: Any = extending.intrinsic  # its type hints count the typing context as an argument
 
 # The rows of memory that the loops read, as steps.py lays them out.
-SURPRISE, EXCESS, LEARNED = 0, 1, 2
+SURPRISE, EXCESS, LEARNED = 0, 1, 4
 FIRST_ODDS, SECOND_ODDS, ERRORS = 0, 1, 3
 
-FORECAST = 16  # the step's case after the sixteen events
+FORECAST = TALLY = 16  # a step's case after the sixteen events
 WIDTH = 16 if "+avx512f" in get_host_cpu_features() else 8  # float32 lanes; LLVM splits them if it must
 BLOCKS = 256 // WIDTH  # of SIMD lanes, taken through the trials together; their memory stays in the L1 cache
 CARRY_EVERY = 32  # trials. Each can multiply the float32 excess by 4
@@ -91,6 +91,7 @@ def score_trials(
                 memory[:, LEARNED:] = 0
             parameters = table.ctypes.data + contexts[t] * table.strides[0]
             run(step, events[t], memory.ctypes.data, parameters, common[t], blocks)
+            run(step, TALLY, memory.ctypes.data, parameters, common[t], blocks)
             if (t + 1) % CARRY_EVERY == 0 or t + 1 == len(events):
                 for block in range(blocks):
                     for lane in range(WIDTH):

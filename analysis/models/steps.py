@@ -18,7 +18,7 @@ Layout = Mapping[str, tuple[int, ...]]
 EVENTS = list(product((0, 1), repeat=4))  # a trial's event is 8·choice1 + 4·state2 + 2·choice2 + reward
 
 # Memory for the likelihood, which is exp(−surprise) / (1 + excess).
-SCORING: Layout = {"surprise": (), "excess": (), **MEMORY}
+SCORING: Layout = {"surprise": (), "excess": (), "against": (2,), **MEMORY}
 # Memory for following one learner.
 FOLLOWING: Layout = {"first_odds": (), "second_odds": (2,), "errors": (2,), **MEMORY}
 
@@ -35,12 +35,20 @@ def unpack(layout: Layout, rows: np.ndarray) -> Memory:
 
 
 def score_and_learn(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> None:
-    """With x the log odds against a choice, −log p = max(x, 0) + log(1 + exp(−|x|)). The log can wait."""
-    for odds, choice in (model.first_odds(v, parameters), t.a), (model.second_odds(v, parameters, t.s), t.b):
-        v.surprise += -np.minimum(odds, 0) if choice else np.maximum(odds, 0)
-        small = exp2(abs(odds) * -math.log2(math.e))
-        v.excess += small * v.excess + small
+    first, second = model.first_odds(v, parameters), model.second_odds(v, parameters, t.s)
+    v.against[:] = -first if t.a else first, -second if t.b else second
     model.learn(v, parameters, t)
+
+
+def tally(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> None:
+    """With x the log odds against a choice, −log p = max(x, 0) + log(1 + exp(−|x|)). The log can wait.
+
+    It is a pass of its own because the processor overlaps short chains of arithmetic, but not long ones.
+    """
+    for x in v.against:
+        v.surprise += np.maximum(x, 0)
+        small = exp2(abs(x) * -math.log2(math.e))
+        v.excess += small * v.excess + small
 
 
 def learn(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> None:
@@ -69,8 +77,9 @@ def compile_step(
 # A step's code is freed with it, so whoever runs one holds on to it.
 @lru_cache(maxsize=64)
 def scoring_step(model: Model, double: bool) -> Step:
-    """For many parameter vectors at once."""
-    return compile_step(model, SCORING, [(score_and_learn, event) for event in EVENTS], WIDTH, double)
+    """For many parameter vectors at once. The case after the events is the tally."""
+    cases = [*((score_and_learn, event) for event in EVENTS), (tally, EVENTS[0])]
+    return compile_step(model, SCORING, cases, WIDTH, double)
 
 
 @lru_cache(maxsize=64)
