@@ -109,7 +109,7 @@ def stan_fit(people: list[np.ndarray], cmdstan: Path) -> tuple[float, np.ndarray
             adapt_delta=0.95,
             show_progress=False,
         )
-        [seconds] = re.findall(r"([\d.]+) seconds \(Sampling\)", Path(run.runset.csv_files[0]).read_text())
+        [seconds] = re.findall(r"([\d.]+) seconds \(Sampling\)", Path(run.csv_files[0]).read_text())
         return float(seconds) / STAN_DRAWS * STAN_DEFAULT, run.stan_variable("own").mean(axis=0).T
 
 

@@ -35,7 +35,7 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def jax_istl() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """jit + vmap + scan in float32, with no scatter. The block size and unrolling were the best of 15 tried."""
+    """jit + vmap + scan in float32, with no scatter, and a tuned block size and unrolling."""
     import jax
     import jax.numpy as jnp
 

@@ -261,3 +261,13 @@ def test_bad_priors_files_are_named(tmp_path):
 def test_the_table_of_models_imports_nothing_heavy():
     code = "import sys, analysis.models; sys.exit(bool({'numba', 'pandas'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_table_that_was_changed_in_place_is_read_again():
+    trials = pd.DataFrame(
+        {"participant": "a", "trial": [1, 2], "choice1": 1, "state2": 1, "choice2": 1, "reward": 0}
+    )
+    draws = {"alpha2": 1, "gamma": 0, "beta_mb": 0, "stick": 0, "beta2": 2}
+    assert loglik("mb", trials, draws) == pytest.approx([4 * np.log(0.5)])
+    trials.loc[0, "reward"] = 1
+    assert loglik("mb", trials, draws) == pytest.approx([3 * np.log(0.5) - np.log1p(np.exp(-2))])

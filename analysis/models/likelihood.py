@@ -1,5 +1,7 @@
 """A model on a participant's choices: their likelihood, and the values behind them trial by trial."""
 
+import pickle
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from analysis.models import Model, get_model
 from analysis.models.kernel import follow_trials, score_trials
 from analysis.models.levels import Split, parameter_rows
 from analysis.models.model import rule_parameters
-from analysis.models.sequences import READ, History, encode
+from analysis.models.sequences import READ, Encoded, History, encode
 from analysis.models.steps import FOLLOWING, SCORING, following_step, row_count, scoring_step, unpack
 from analysis.models.threads import thread_map
 from conditions.errors import UserError
@@ -39,12 +41,19 @@ def score_closely(history: History, draws: np.ndarray) -> np.ndarray:
     return out
 
 
+@lru_cache(maxsize=8)
+def recently_encoded(model: Model, pickled: bytes, split: tuple[tuple[str, str], ...]) -> Encoded:
+    """An optimiser asks about one table again and again, and checking it costs as much as 10,000 vectors."""
+    trials = pickle.loads(pickled)
+    return encode(model, trials if split else trials.filter(READ), dict(split))
+
+
 def loglik(
     model: str | Model, trials: pd.DataFrame, draws: Any, split: Split = None, threads: int | None = None
 ) -> np.ndarray:
     """The log-likelihood of one participant's trials under each row of `draws`, a column a parameter."""
     model = get_model(model)
-    data = encode(model, trials if split else trials.filter(READ), split)  # checking a column takes time
+    data = recently_encoded(model, pickle.dumps(trials), tuple((split or {}).items()))
     if len(data.participants) > 1:
         raise UserError(
             f"loglik takes one participant's trials, and these are of {len(data.participants):,}. "
