@@ -11,6 +11,7 @@ from typing import Any
 from analysis.journals import Session, event_table, read_session
 from analysis.output import table_text, write_text
 from conditions.columns import BLOCK_COLUMNS, COLUMNS, EVENT_COLUMNS, Column
+from conditions.errors import UserError
 from conditions.files import read_text
 from conditions.journal import Journal, find_journals, readable_starts
 from conditions.protocol import Protocol
@@ -114,10 +115,15 @@ def list_participants(study: Study, starts: Iterable[Start]) -> None:
     file = study.root / "participants.tsv"
     text = read_text(file).rstrip("\n") + "\n"
     table = csv.DictReader(io.StringIO(text), delimiter="\t")
-    listed = {row.get("participant_id") for row in table}
+    table.fieldnames = [name.strip().lower() for name in table.fieldnames or []]
+    if "participant_id" not in table.fieldnames:
+        raise UserError(
+            f"{file} must have tabs between its cells, and participant_id in its first row. Mend it."
+        )
+    listed = {(row["participant_id"] or "").strip() for row in table}
     added = io.StringIO()
     writer = csv.DictWriter(
-        added, table.fieldnames or [], "n/a", extrasaction="ignore", delimiter="\t", lineterminator="\n"
+        added, table.fieldnames, "n/a", extrasaction="ignore", delimiter="\t", lineterminator="\n"
     )
     for start in starts:
         name = f"sub-{start.participant}"

@@ -25,7 +25,8 @@ GLMER = """
 suppressMessages(library(lme4))
 cells <- read.csv(file("stdin"))
 seconds <- system.time({
-  fit <- glmer(as.formula(commandArgs(TRUE)[1]), cells, binomial)
+  fit <- glmer(as.formula(commandArgs(TRUE)[1]), cells, binomial,
+               control = glmerControl(check.nobs.vs.nRE = "ignore"))  # or one empty cell stops it
   table <- coef(summary(fit))
 })[["user.self"]]
 deviance <- 2 * sum(lchoose(cells$pairs, cells$stays)) - 2 * c(logLik(fit))

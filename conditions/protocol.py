@@ -50,7 +50,9 @@ def load_protocol(study: Path | str, overrides: Mapping[str, Any] | None = None)
     file = Path(study) / "protocol.toml"
     if not file.is_file():
         raise UserError(f"{study} is no study: it has no protocol.toml. Make one with `twostep init`.")
-    return resolve(read_toml(file), overrides or {}, file.parent, str(file))
+    if not (settings := read_toml(file)):
+        raise UserError(f"{file} holds no settings. Wait for it to sync, or restore it from a backup.")
+    return resolve(settings, overrides or {}, file.parent, str(file))
 
 
 def parse_value(text: str) -> Any:

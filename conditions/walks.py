@@ -47,18 +47,23 @@ def read_walks(path: Path) -> list[list[float]]:
     lines = read_text(path).splitlines()
     separator = "[;\t]" if any(re.search("[;\t]", line) for line in lines) else ","
     rows: list[list[float]] = []
+    places: list[int] = []  # of the first row's filled cells, which every row must match
     for number, line in enumerate(lines, 1):
         cells = [cell.strip().strip('"').replace(",", ".") for cell in re.split(separator, line)]
-        cells = [cell for cell in cells if cell]
+        filled = [place for place, cell in enumerate(cells) if cell]
+        cells = [cells[place] for place in filled]
         is_number = [bool(re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", cell)) for cell in cells]
         if not cells or not (rows or any(is_number)):
             continue
-        values = [float(cell) for cell in cells] if all(is_number) else []
+        places = places or filled
+        whole = all(is_number) and filled == places and filled[-1] - filled[0] < len(filled)
+        values = [float(cell) for cell in cells] if whole else []
         if len(values) == 5 and values[0] == len(rows) + 1:
             values = values[1:]
         if len(values) != 4 or not all(0 <= value <= 1 for value in values):
             raise UserError(
-                f"{path}, line {number}: {line.strip()[:60]!r} is not four probabilities from 0 to 1. "
+                f"{path}, line {number}: {line.strip()[:60]!r} is not four probabilities from 0 to 1, "
+                "in the same columns as the other rows. "
                 "Give one row a trial, in order; a first column may number the trials from 1."
             )
         rows.append(values)

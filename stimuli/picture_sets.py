@@ -46,14 +46,17 @@ def read_oasis(folder: Path, nudes: bool) -> list[Rated]:
     on_disk = {path.name.casefold(): path.name for path in folder.glob("images/*")}
     rated = []
     for number, row in enumerate(rows, top + 2):
-        cells = {name.strip().lower(): cell.strip() for name, cell in zip(header, row, strict=False)}
+        cells = {x.strip().lower(): " ".join(cell.split()) for x, cell in zip(header, row, strict=False)}
         if not any(cells.values()):
             continue
         try:
             name = cells["theme"] + ".jpg"
             valence, arousal = (float(cells[key].replace(",", ".")) for key in needed[1:])
+            usable = bool(cells["theme"]) and 1 <= valence <= 7 and 1 <= arousal <= 7
         except (KeyError, ValueError):
-            raise UserError(f"{file}, line {number} lacks a theme or a rating. Mend or remove it.") from None
+            usable = False
+        if not usable:
+            raise UserError(f"{file}, line {number} lacks a theme or a 1 to 7 rating. Mend or remove it.")
         if nudes or not re.search("nude|bdsm", name, re.IGNORECASE):
             rated.append(Rated("images/" + on_disk.get(name.casefold(), name), valence, arousal))
     return sorted(rated, key=lambda picture: (picture.arousal, picture.name))

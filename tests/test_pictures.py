@@ -9,7 +9,7 @@ from conditions.study import Study
 from experiment.computer_check import Findings, check_files
 from stimuli.fractals import Fractal
 from stimuli.photos import load_photos
-from stimuli.picture_sets import choose_pictures
+from stimuli.picture_sets import choose_pictures, read_oasis
 from stimuli.scenes import STATE_COLOURS
 from stimuli.sprites import Canvas, Text
 
@@ -128,3 +128,10 @@ def test_state_colours_differ_in_lightness():
 def test_text_stays_inside_its_box(pixels, text):
     image = Text(text, width=1.1, height=0.3).render(Canvas(pixels))
     assert image.width <= 1.1 * pixels + 10 and image.height <= 0.3 * pixels + 2 and image.getbbox()
+
+
+@pytest.mark.parametrize("row", [",4,2", "Pebble 1,NaN,2", "Pebble 1,4,25"])
+def test_an_oasis_row_without_a_theme_or_a_rating_is_named(tmp_path, row):
+    (tmp_path / "OASIS.csv").write_text(f"Theme,Valence_mean,Arousal_mean\n{row}")
+    with pytest.raises(UserError, match="line 2 lacks"):
+        read_oasis(tmp_path, nudes=False)

@@ -153,3 +153,17 @@ def test_bad_words_are_refused(tmp_path, text, expected):
     (make_study(tmp_path) / "words.toml").write_text(text, encoding="utf-8")
     with pytest.raises(UserError, match=expected):
         prepare(Request(tmp_path, "01"))
+
+
+@pytest.mark.parametrize("first", ["1,,0.5,0.6,0.7", "1,0.4,0.5,0.6,", "1,0.4,0.5,0.6"])
+def test_a_gap_in_the_walks_never_makes_a_trial_number_a_probability(tmp_path, first):
+    (tmp_path / "walks.csv").write_text(f"{first}\n2,0.4,0.5,0.6,0.7\n")
+    (tmp_path / "protocol.toml").write_text('trials = 2\nwalks.file = "walks.csv"')
+    with pytest.raises(UserError, match="same columns"):
+        load_protocol(tmp_path)
+
+
+def test_an_emptied_protocol_is_not_taken_for_the_standard_one(tmp_path):
+    (tmp_path / "protocol.toml").touch()
+    with pytest.raises(UserError, match="no settings"):
+        load_protocol(tmp_path)

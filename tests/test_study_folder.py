@@ -244,3 +244,14 @@ def test_the_session_report_names_its_verdicts_and_its_prior(tmp_path):
     assert pd.read_csv(folder / "participants.csv")["stick"][0] == pytest.approx(3, abs=0.01)
     missed = pd.read_csv(folder / "exclusions.csv").set_index("rule")["value"]["missed_deadlines"]
     assert missed == trials_of(study)["reward"].isna().sum()
+
+
+def test_a_participants_table_in_another_form_gets_no_stray_rows(tmp_path, capsys):
+    study = make_study(tmp_path, settings=SHORT)
+    file = study / "participants.tsv"
+    file.write_text("Participant_ID \tAge\n")
+    assert run(study, "01") == 0 and file.read_text().splitlines()[1:] == ["sub-01\tn/a"]
+    file.write_text("participant_id;age\n")
+    assert run(study, "02") == 0 and file.read_text() == "participant_id;age\n"
+    assert "must have tabs" in capsys.readouterr().out
+    assert (study / "derivatives/twostep/sub-02/report.html").exists()

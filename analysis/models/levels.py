@@ -73,6 +73,8 @@ def parameter_rows(model: Model, names: tuple[str, ...], table: Any, dtype: type
     """[parameter, row] from a table, checked. A level with no column of its own takes its parameter's."""
     if not isinstance(table, pd.DataFrame | pd.Series | Mapping):
         raise UserError(f"Give the parameters as a DataFrame with the columns {', '.join(names)}.")
+    if isinstance(table, pd.DataFrame) and (cells := table.to_numpy()).dtype.kind == "f":
+        table = dict(zip(table.columns, cells.T, strict=True))  # far quicker than a Series for each
     rows = []
     for name in names:
         base = model.base(name)

@@ -61,7 +61,7 @@ def loglik(
         )
     rows = parameter_rows(model, data.names, draws, np.float64 if len(trials) > LONG_SESSION else np.float32)
     scoring_step(model, False)  # compiled here once, not in every thread
-    tasks = np.array_split(rows, max(1, rows.shape[1] // DRAWS_A_TASK), axis=1)
+    tasks = np.array_split(rows, 1 if threads == 1 else max(1, rows.shape[1] // DRAWS_A_TASK), axis=1)
     return np.concatenate(thread_map(lambda task: score_closely(data.everyone, task), tasks, threads))
 
 
