@@ -229,6 +229,16 @@ def test_a_rule_that_gives_no_number_is_refused():
         fit(agents(2)[0], Model("mine", weights, delta, runaway))
 
 
+def test_a_floor_is_kept_and_the_rest_is_found():
+    trials = simulate(preset("standard"), "mb", 60, priors=MB | {"beta2": Gamma(2, 1, shift=3)}).trials
+    result = fit(trials, "mb", floors={"beta2": 3})
+    group = result.group.set_index("parameter").loc["beta2"]
+    assert result.priors["beta2"].shift == 3 and result.participants["beta2_low"].min() >= 3
+    assert 4 < group["low"] < 5 < group["high"] < 6
+    with pytest.raises(UserError, match="cannot have a floor"):
+        fit(trials, "mb", floors={"stick": 1})
+
+
 def test_an_unfinished_climb_says_so(monkeypatch):
     monkeypatch.setattr(group, "MOST_SWEEPS", 1)
     result = fit(agents(10)[0], "mb")

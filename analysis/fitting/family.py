@@ -5,7 +5,9 @@ the posterior mean of the prior's curvature plus the posterior covariance of the
 one sweep of the sampler gives both.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from analysis.models import Model
 from analysis.models.distributions import FAMILIES, Fixed, Priors
 from analysis.models.likelihood import score
 from analysis.models.model import rule_parameters
+from conditions.errors import UserError
 
 # A weak normal prior on each distribution's coordinates, which keeps a small group's from collapsing.
 HYPERPRIOR = {  # family: (centres, standard deviations) of (mean, spread)
@@ -43,8 +46,14 @@ class Family:
     A parameter that is common to the group has its value for a mean, and a spread that does nothing.
     """
 
-    def __init__(self, model: Model, names: tuple[str, ...]) -> None:
+    def __init__(self, model: Model, names: tuple[str, ...], floors: Mapping[str, float]) -> None:
         self.names, self.bases = names, np.array([model.base(name) for name in names])
+        for name, floor in floors.items():
+            if model.families.get(name) != "gamma" or name in model.common or not 0 <= floor < np.inf:
+                raise UserError(
+                    f"{name} cannot have a floor of {floor}. Give a positive parameter 0 or more."
+                )
+        self.floors = {name: floors[model.base(name)] for name in names if model.base(name) in floors}
         self.kinds = [FAMILIES[model.families[base]] for base in self.bases]
         self.common = np.isin(self.bases, model.common)
         self.of_transitions = np.isin(self.bases, list(rule_parameters(model.transitions))) & ~self.common
@@ -52,10 +61,11 @@ class Family:
 
     def priors(self, coordinates: np.ndarray) -> Priors:
         members = zip(self.names, self.kinds, self.common, coordinates, strict=True)
-        return {
+        priors: dict[str, Any] = {
             name: Fixed(float(kind().from_line(point[0]))) if common else kind.at(*point)
             for name, kind, common, point in members
         }
+        return priors | {name: replace(priors[name], shift=floor) for name, floor in self.floors.items()}
 
     def coordinates(self, priors: Priors) -> np.ndarray:
         pairs = zip(priors.values(), self.centre, strict=True)

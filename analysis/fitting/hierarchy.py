@@ -88,17 +88,19 @@ def fit(
     seed: int = 0,
     threads: int | None = None,
     start: PriorSource = None,
+    floors: Mapping[str, float] | None = None,
 ) -> Fit:
     """Fit the group distributions and each person's posterior.
 
     `priors` (a file, a mapping or "built-in") holds the group distributions fixed; `start` only starts there.
     `by` names a column whose groups each get their own distributions. `split` is {parameter: column}.
+    `floors` gives positive parameters a known lowest value, which becomes their distribution's shift.
     """
     if seed < 0:
         raise UserError(f"The seed is {seed}. Give a whole number of 0 or more.")
     model, rng = get_model(model), np.random.default_rng(seed)
     data = encode(model, trials, split)
-    people, family = data.people(), Family(model, data.names)
+    people, family = data.people(), Family(model, data.names, floors or {})
     if not people:
         raise UserError("There are no trials to fit. Check the data, and who was excluded.")
     if by and priors is not None:

@@ -31,7 +31,8 @@ def participant_table(
 
 def group_means(group: GroupFit, rng: np.random.Generator, paired: bool = False) -> pd.DataFrame:
     points, family = group.plausible(GROUP_DRAWS // 2, rng, paired), group.family
-    return pd.DataFrame({x: family.kinds[j]().from_line(points[:, j, 0]) for j, x in enumerate(family.names)})
+    means = {x: family.kinds[j]().from_line(points[:, j, 0]) for j, x in enumerate(family.names)}
+    return pd.DataFrame({name: mean + family.floors.get(name, 0) for name, mean in means.items()})
 
 
 def sample_means(draws: np.ndarray, names: tuple[str, ...], rng: np.random.Generator) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from analysis.fitting import fit
 from analysis.models import get_model
+from analysis.models.distributions import Gamma
 from analysis.models.priors import draw_parameters
 from analysis.pilot.designs import Design
 from analysis.readers import Dataset
@@ -30,7 +31,9 @@ Test = tuple[str, float, float, bool]  # its name, the estimate, its standard er
 def recovery_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
     """A row a participant and parameter. `ideal` is the posterior mean under the generating distributions."""
     simulation = simulate(design.protocol, design.model, n, seed, design.priors)
-    result = fit(simulation.trials, design.model, seed=seed, threads=threads)
+    # The fit finds the distributions, but among families that hold the generating ones.
+    floors = {name: x.shift for name, x in design.priors.items() if isinstance(x, Gamma) and x.shift}
+    result = fit(simulation.trials, design.model, seed=seed, threads=threads, floors=floors)
     best = fit(simulation.trials, design.model, design.priors, seed=seed, threads=threads)
     tables = simulation.parameters, result.participants, best.participants
     true, estimates, ideal = (table.set_index("participant") for table in tables)
