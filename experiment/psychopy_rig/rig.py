@@ -44,6 +44,7 @@ class PsychopyRig(Rig):
         width, self.height = map(int, self.window.frameBufferSize)
         self.canvas = Canvas(pixels_per_height(width, self.height), font)
         self.textures: OrderedDict[Sprite, Any] = OrderedDict()
+        self.of_trials: set[Sprite] = set()
         try:
             # Unmuted, or a window that has lost the focus would lose answers.
             self.keyboard = KeyboardDevice(backend="ptb", muteOutsidePsychopy=False)
@@ -98,7 +99,11 @@ class PsychopyRig(Rig):
         return self.textures[sprite]
 
     def prepare(self, scenes: Iterable[Scene]) -> None:
-        for sprite in {placed.sprite for scene in scenes for placed in scene}:
+        needed = {placed.sprite for scene in scenes for placed in scene}
+        self.of_trials |= needed
+        for passing in self.textures.keys() - self.of_trials:  # the text of a rest, say, never comes again
+            self.textures.pop(passing).clearTextures()
+        for sprite in needed:
             self.texture(sprite)
         event.clearEvents()
         gc.collect()
