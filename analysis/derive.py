@@ -29,7 +29,7 @@ REPORTS_A_WORKER = 5  # or starting it takes longer than it saves
 
 
 def write_report(study: Study, journal: Journal, settings: Analysis) -> Path:
-    results = analyse_session(study.root, read_session(journal), settings)
+    results = analyse_session(study, read_session(journal), settings)
     return session_page(results).save(study.report_folder(journal.who))
 
 

@@ -1,7 +1,6 @@
 """What one session shows: its exclusion rules, its fit and its timing."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from analysis.models.priors import BUILT_IN
 from analysis.pairs import stay_table
 from conditions.records import Trial
 from conditions.schema import Analysis
+from conditions.study import Study
 
 
 @dataclass
@@ -25,10 +25,6 @@ class SessionResults:
     stay: pd.DataFrame | None = None
     fit: Fit | None = None
     fit_failure: str = ""
-
-
-def prior_source(study: Path, settings: Analysis) -> str:
-    return str(study / settings.priors) if settings.priors else BUILT_IN
 
 
 def timing_table(events: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +48,7 @@ def timing_table(events: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def analyse_session(study: Path, session: Session, settings: Analysis) -> SessionResults:
+def analyse_session(study: Study, session: Session, settings: Analysis) -> SessionResults:
     events, trials = event_table(session.journal), session.trials
     late = [(x.trial, x.columns.get("late_frames")) for x in session.journal.all(Trial) if not x.practice]
     results = SessionResults(
@@ -66,9 +62,8 @@ def analyse_session(study: Path, session: Session, settings: Analysis) -> Sessio
         results.exclusions = apply_exclusions(trials, settings.rules)
         results.stay = stay_table(trials)
         try:
-            results.fit = fit(
-                trials, settings.model, prior_source(study, settings), seed=session.journal.start.seed
-            )
+            priors = study.priors_file(settings.priors) or BUILT_IN
+            results.fit = fit(trials, settings.model, priors, seed=session.journal.start.seed)
         except Exception as error:  # the rest of the report is still wanted
             results.fit_failure = f"{type(error).__name__}: {error}"
     return results

@@ -99,6 +99,7 @@ def test_fifty_kills_at_random_points_lose_no_finished_trial(tmp_path):
         process = context.Process(target=play_until_killed, args=(study, witness))
         process.start()
         witness.close()
+        assert receiver.poll(120), "the session never began"
         started = [receiver.recv() for _ in range(rng.randint(1, 3))]
         time.sleep(rng.uniform(0, 0.006))
         process.kill()
