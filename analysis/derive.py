@@ -48,13 +48,13 @@ def rebuild(folder: Path | str) -> int:
     describe_dataset(study, study.root.resolve().name)
     for session in sessions:
         write_session(study, session)
-    list_participants(study, [session.journal.start for session in sessions])
     with ExitStack() as stack:
         each: Callable[..., Iterable[Path]] = map
         if (count := min(loky.cpu_count(), len(sessions) // REPORTS_A_WORKER)) > 1:
             each = stack.enter_context(local_workers(count, "Close other programs, and try again.")).map
         reports = each(partial(write_report, study, settings=settings), find_journals(study).values())
         list(progress(reports, "Rebuilding", len(sessions)))
+    list_participants(study, [session.journal.start for session in sessions])
     return len(sessions)
 
 

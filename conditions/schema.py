@@ -168,8 +168,10 @@ class Protocol(Settings):
             self.tones.open_slots(self.timing.response_window)
             if self.timing.end_on_response:
                 raise ValueError("tones need trials of one length. Set timing.end_on_response = false")
-            if self.timing.between_trials < 0.3 + self.sound.latency:
-                raise ValueError("tones are scheduled in the gap. Raise timing.between_trials to 0.3 or more")
+            if self.timing.between_trials < (least := 0.3 + self.sound.latency):
+                raise ValueError(
+                    f"tones are scheduled in the gap. Raise timing.between_trials to {least:g} or more"
+                )
             for group in set(self.tones.groups) - set(self.groups):
                 raise ValueError(f"tones.groups names {group!r}, which is not in groups. Add it there")
         if self.revaluation and (self.stroop or self.tones or not self.pictures):

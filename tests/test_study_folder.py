@@ -254,4 +254,5 @@ def test_a_participants_table_in_another_form_gets_no_stray_rows(tmp_path, capsy
     file.write_text("participant_id;age\n")
     assert run(study, "02") == 0 and file.read_text() == "participant_id;age\n"
     assert "must have tabs" in capsys.readouterr().out
-    assert (study / "derivatives/twostep/sub-02/report.html").exists()
+    (report := study / "derivatives/twostep/sub-02/report.html").unlink()
+    assert main(["rebuild", str(study)]) == 2 and report.exists()

@@ -112,11 +112,8 @@ def run_jobs(
         return import_module("analysis.pilot.sweep").run_job(*arguments)
 
     arguments = (1, code_version()) if cluster else (cores // processes,)
-    with (
-        cluster_workers(cluster)
-        if cluster
-        else local_workers(processes, f"Try fewer --workers. {GO_ON}") as pool
-    ):
+    remedy = f"Try fewer --workers. {GO_ON}"
+    with cluster_workers(cluster) if cluster else local_workers(processes, remedy) as pool:
         keys = {pool.submit(call, *job, *arguments): key for key, job in jobs.items()}
         yield from ((keys[future], future.result()) for future in as_completed(keys))
 
