@@ -6,9 +6,10 @@ import pytest
 from model_reference import random_trials, reference_loglik
 from scipy import stats
 from scipy.optimize import minimize_scalar
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from analysis.fitting import compare, fit, group
+from analysis.fitting.family import HYPERPRIOR
 from analysis.fitting.replay import replay
 from analysis.fitting.scale import GRID, tabulate
 from analysis.models import MODELS, Model
@@ -68,6 +69,15 @@ def test_z_scores_are_the_quantiles(prior, reference):
     )
 
 
+def test_a_blend_has_its_quantiles_and_can_be_reweighed_to_the_prior():
+    shapes, middle = (0.2, 1, 9), np.abs(GRID) < 3.5
+    axis = tabulate(Gamma(1, 0.5), tuple(Gamma(shape, 0.5 / shape) for shape in shapes))
+    values, members = axis.values[middle], stats.gamma(np.c_[list(shapes)], scale=0.5 / np.c_[list(shapes)])
+    np.testing.assert_allclose(members.cdf(values).mean(axis=0), stats.norm.cdf(GRID[middle]), atol=5e-5)
+    ratio = stats.gamma(1, scale=0.5).pdf(values) / members.pdf(values).mean(axis=0)
+    np.testing.assert_allclose(axis.log_ratio[middle], np.log(ratio), rtol=1e-4, atol=1e-3)
+
+
 def test_posterior_and_evidence_match_quadrature():
     trials, _ = agents(1)
     priors = {name: Fixed(prior.moments()[0]) for name, prior in MB.items()} | {
@@ -90,6 +100,35 @@ def test_posterior_and_evidence_match_quadrature():
         assert below == pytest.approx([0.025, 0.975], abs=0.01)
     assert person["stick_sd"] == 0
     assert person["stick"] == pytest.approx(0.8)
+
+
+def exact_two_level_moments(model, trials):
+    """Each person's posterior mean and SD of beta_mf0, with its group's mean and shape integrated out."""
+    edges = np.append(0, np.geomspace(0.002, 40, 250))
+    values = (edges[1:] + edges[:-1]) / 2
+    scores = np.array([loglik(model, own, {"beta_mf0": values}) for _, own in trials.groupby("participant")])
+    likelihood = np.exp(scores - scores.max(axis=1, keepdims=True))
+    log_mean, log_shape = (x.ravel() for x in np.meshgrid(np.linspace(-5, 3, 120), np.linspace(-4, 5, 60)))
+    groups = stats.gamma(np.exp(log_shape), scale=np.exp(log_mean - log_shape))
+    masses = np.diff(groups.cdf(edges[:, None]), axis=0) + 1e-200
+    evidence = likelihood @ masses
+    hyperprior = stats.norm(*HYPERPRIOR["gamma"]).logpdf(np.column_stack([log_mean, log_shape])).sum(axis=1)
+    plausibility = softmax(np.log(evidence).sum(axis=0) + hyperprior)
+    mean, square = ((likelihood * values**power) @ masses / evidence @ plausibility for power in (1, 2))
+    return mean, np.sqrt(square - mean**2)
+
+
+@pytest.mark.parametrize(("people", "tolerance"), [(2, 0.06), (12, 0.07), (150, 0.09)])
+def test_a_free_fit_matches_quadrature_over_groups_and_people(people, tolerance):
+    known = {"alpha": 0.8, "gamma": 0.1, "decay": 0.3, "beta_mb": 5, "beta_mf1": 1, "stick": 0.8, "beta2": 2}
+    model, errors = MODELS["istl"].fix(**known), []
+    for seed in range(6):
+        trials, _ = agents(people, seed, model, {"beta_mf0": Gamma(0.6, 0.2)})
+        mean, sd = exact_two_level_moments(model, trials)
+        ours = fit(trials, model, seed=seed).participants
+        errors.append([(ours["beta_mf0"] - mean) / sd, ours["beta_mf0_sd"] / sd - 1])
+    assert np.sqrt(np.mean(np.square(errors), axis=(0, 2))).max() < tolerance
+    assert np.abs(errors).max() < 3 * tolerance
 
 
 def test_golden_evidence_and_moments(reference_data, gillan):

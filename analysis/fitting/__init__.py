@@ -1,4 +1,7 @@
-"""Hierarchical fits. From the bottom up: scale, mixture, sampler, group, posterior, hierarchy, comparison."""
+"""Hierarchical fits.
+
+From the bottom up: scale, mixture, sampler, family, group, posterior, averaging, hierarchy, comparison.
+"""
 
 from analysis.fitting.comparison import Comparison, compare
 from analysis.fitting.hierarchy import Fit, fit

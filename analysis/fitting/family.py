@@ -13,7 +13,7 @@ import numpy as np
 
 from analysis.fitting import mixture
 from analysis.fitting.sampler import Sample, Sampler
-from analysis.fitting.scale import REACH, Scale, tabulate
+from analysis.fitting.scale import REACH, Scale
 from analysis.models import Model
 from analysis.models.distributions import FAMILIES, Fixed, Priors
 from analysis.models.likelihood import score
@@ -73,6 +73,9 @@ class Family:
             [centre if isinstance(prior, Fixed) else prior.coordinates() for prior, centre in pairs]
         )
 
+    def log_hyperprior(self, coordinates: np.ndarray) -> np.ndarray:
+        return -np.sum(((coordinates - self.centre) / self.sd) ** 2, axis=(-2, -1)) / 2
+
     def statistics(self, sample: Sample, scale: Scale, drawn_at: np.ndarray) -> np.ndarray:
         """Two rows a parameter, in which the log weight of a draw under other coordinates is linear."""
         rows = mixture.statistics_at(sample.z, scale.statistics, REACH)
@@ -85,9 +88,9 @@ class Family:
             rows = np.vstack([rows[: 2 * j], slope, curvature, rows[2 * j :]], dtype=np.float32)
         return rows
 
-    def coefficients(self, points: np.ndarray, drawn_at: np.ndarray) -> np.ndarray:
+    def coefficients(self, points: np.ndarray, scale: Scale, drawn_at: np.ndarray) -> np.ndarray:
         """[point, parameter, 3]: of the two statistics and of 1, in that log weight."""
-        columns = []
+        columns, axes = [], iter(scale.axes)
         for j, kind in enumerate(self.kinds):
             if self.common[j]:
                 shift = points[:, j, 0] - drawn_at[j, 0]
@@ -95,7 +98,7 @@ class Family:
             else:
                 drawn = kind.at(*drawn_at[j])
                 change = np.array([kind.at(*point).natural() for point in points[:, j]]) - drawn.natural()
-                columns.append(change @ tabulate(drawn).basis)
+                columns.append(change @ next(axes).basis)
         return np.stack(columns, axis=1)
 
     def survey(self, sampler: Sampler, at: np.ndarray, ess: float) -> Terrain:
@@ -111,7 +114,7 @@ class Family:
 
         h = 1e-3  # the coefficients are in closed form, so differences do for their derivatives
         stencil = np.array([(i, j) for i in (-h, 0, h) for j in (-h, 0, h)])
-        c = self.coefficients(at + stencil[:, None], at).reshape(3, 3, len(at), 3)
+        c = self.coefficients(at + stencil[:, None], sampler.scale, at).reshape(3, 3, len(at), 3)
         first = np.stack([c[2, 1] - c[0, 1], c[1, 2] - c[1, 0]], axis=1) / (2 * h)
         cross = (c[2, 2] - c[2, 0] - c[0, 2] + c[0, 0]) / 4
         second = np.array([[c[2, 1] + c[0, 1], cross], [cross, c[1, 2] + c[1, 0]]]) / h**2  # c[1, 1] is 0

@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from analysis.fitting.family import Family, Terrain
 from analysis.fitting.sampler import Sampler
@@ -55,22 +56,29 @@ class GroupFit:
         trust = (n - 1) / (n - 1 + SANDWICH_PEOPLE)
         return trust * self.covariance @ seen @ self.covariance + (1 - trust) * self.covariance
 
-    def plausible(self, pairs: int, rng: np.random.Generator, paired: bool = False) -> np.ndarray:
-        """Coordinates drawn from their posterior, in mirrored pairs."""
-        root = np.linalg.cholesky(self.sandwich() if paired else self.covariance)
-        normal = rng.standard_normal((pairs, len(root)))
-        offsets = np.einsum("ij,pj->pi", root, np.concatenate([normal, -normal])).reshape(2 * pairs, -1, 2)
+    def given_common(self) -> np.ndarray:
+        """The covariance with the common parameters held at their fit, as a person's likelihood has them."""
+        held = np.repeat(self.family.common, 2)
+        free, covariance = np.ix_(~held, ~held), np.zeros_like(self.covariance)
+        covariance[free] = np.linalg.inv(np.linalg.inv(self.covariance)[free])
+        return covariance
+
+    def plausible(
+        self, pairs: int, rng: np.random.Generator, covariance: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Coordinates around the fit, in mirrored pairs of a Latin hypercube, and their log density."""
+        free = covariance.diagonal() > 0
+        sizes = np.tile(ndtri((np.arange(pairs) + 0.5) / (2 * pairs)), (free.sum(), 1))
+        normal = rng.permuted(sizes, axis=1) * rng.choice([-1, 1], sizes.shape)
+        normal, flat = np.hstack([normal, -normal]), np.zeros((2 * pairs, len(free)))
+        flat[:, free] = np.einsum("ij,jp->pi", np.linalg.cholesky(covariance[np.ix_(free, free)]), normal)
+        offsets = flat.reshape(2 * pairs, -1, 2)
         # Doubt about the spread lengthens the tails of the mean, as in a t-test.
         by_data = (1 - self.variances[:, 0] / self.family.sd[:, 0] ** 2) * ~self.family.common
-        offsets[..., 0] *= np.exp(-offsets[..., 1] / 2 * by_data)
-        return np.clip(self.coordinates + offsets, *LIMITS)
-
-    def widened(self) -> np.ndarray:
-        """Coordinates of distributions about as wide as a new person's, given the doubt about the group's."""
-        (mean, spread), (mean_variance, spread_variance) = self.coordinates.T, self.variances.T
-        skewed = np.array([kind.family == "gamma" for kind in self.family.kinds]) & ~self.family.common
-        wider = -np.log(np.exp(spread_variance / 2 - spread) + mean_variance)
-        return np.clip(np.column_stack([mean + skewed * mean_variance / 2, wider]), *LIMITS)
+        log_stretch = -offsets[..., 1] / 2 * by_data
+        offsets[..., 0] *= np.exp(log_stretch)
+        log_density = -(normal**2).sum(axis=0) / 2 - log_stretch.sum(axis=1)
+        return np.clip(self.coordinates + offsets, *LIMITS), log_density
 
 
 def bounded_step(
@@ -106,8 +114,9 @@ def climb(family: Family, sampler: Sampler, at: np.ndarray, known: GroupFit | No
         overshot = not on_top and gradient @ step < -promised / 2
         radius = max(np.abs(step).max() / 2, 0.1) if overshot else min(radius * 1.5, 1.0)
         step = bounded_step(directions, curvatures, gradient, radius) / max(on_top, 1)
-        at, promised = np.clip(at + step.reshape(at.shape), *LIMITS), gradient @ step
-        height = terrain.height - np.sum((pull * sd) ** 2) / 2 + promised / 2
+        promised = gradient @ step
+        height = terrain.height + float(family.log_hyperprior(at)) + promised / 2
+        at = np.clip(at + step.reshape(at.shape), *LIMITS)
         if known:
             apart = (at - known.coordinates).ravel()
             if apart @ np.linalg.solve(known.covariance, apart) < SAME_PEAK + 4 * math.sqrt(n / ess):

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.fitting import tables
+from analysis.fitting.averaging import posteriors_in_group
 from analysis.fitting.family import Family
 from analysis.fitting.group import fit_group
 from analysis.fitting.notes import notes
-from analysis.fitting.posterior import posteriors_in_group, summarise
+from analysis.fitting.posterior import summarise
 from analysis.fitting.sampler import Sampler
 from analysis.fitting.tables import EVERYONE, UNDETERMINED
 from analysis.models import Model, get_model
@@ -126,7 +127,8 @@ def fit(
         groups, scored = {}, []
         for label, places in members.items():
             groups[label] = fit_group(family, [people[i] for i in places], pooled.coordinates, rng, threads)
-            scored += posteriors_in_group(groups[label], final_ess(len(places)), 0)
+            groups[label].sampler.move(groups[label].priors)
+            scored += groups[label].sampler.sweep(final_ess(len(places)), summarise)
     means = {label: tables.group_means(group, rng) for label, group in groups.items()}
     within = {}
     if len(data.names) > len(model.families):

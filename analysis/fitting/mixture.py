@@ -16,6 +16,7 @@ PRIOR_SHARE, LEAST_SHARE = 0.05, 0.03  # of the draws: component 0's, and any ot
 FREEDOM = 8  # the t's degrees, or one more
 INFLATE = 1.15  # of a component's covariance. Too narrow costs far more than too wide
 POOL, MOST_DRAWS = 1 << 18, 1 << 16
+LOG_RANGE = 40  # of a weight, within which its square is still a normal float32
 CHUNK = 512  # draws that stay in the L1 cache together
 
 kernel = njit(nogil=True, cache=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
@@ -138,9 +139,10 @@ def parameters_at(
 
 @kernel
 def statistics_at(z: np.ndarray, tables: np.ndarray, reach: float) -> np.ndarray:
-    statistics = np.empty((2 * len(z), z.shape[1]), np.float32)
+    each = tables.shape[1]
+    statistics = np.empty((each * len(z), z.shape[1]), np.float32)
     for row in range(len(statistics)):
-        look_up(z[row // 2], tables[row // 2, row % 2], reach, statistics[row])
+        look_up(z[row // each], tables[row // each, row % each], reach, statistics[row])
     return statistics
 
 
@@ -225,20 +227,37 @@ def log_prior_and_total(z: np.ndarray, density: np.ndarray) -> tuple[np.ndarray,
 
 
 @kernel
-def reweigh(slopes: np.ndarray, statistics: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
-    """log_weights + slopes @ statistics, without waking the threads of a BLAS."""
-    out = np.zeros((len(slopes), len(log_weights)), np.float32)
+def reweigh(
+    slopes: np.ndarray, constants: np.ndarray, statistics: np.ndarray, log_weights: np.ndarray
+) -> np.ndarray:
+    """log_weights + constants + slopes @ statistics, without waking the threads of a BLAS."""
+    out = np.empty((len(slopes), len(log_weights)), np.float32)
     for first in range(0, len(log_weights), CHUNK):
         for k in range(len(slopes)):
-            row = out[k, first : first + CHUNK]
-            add_scaled(row, 1.0, log_weights[first:])
-            for j in range(len(statistics)):
-                add_scaled(row, slopes[k, j], statistics[j, first:])
+            row, own, constant = out[k, first : first + CHUNK], log_weights[first:], np.float32(constants[k])
+            for i in range(len(row)):
+                row[i] = own[i] + constant
+            for j in range(0, len(statistics), 2):
+                a, b, left, right = (
+                    slopes[k, j],
+                    slopes[k, j + 1],
+                    statistics[j, first:],
+                    statistics[j + 1, first:],
+                )
+                for i in range(len(row)):
+                    row[i] += a * left[i] + b * right[i]
+            for i in range(len(row)):
+                row[i] = min(max(row[i], np.float32(-LOG_RANGE)), np.float32(LOG_RANGE))
     return out
 
 
 @kernel
-def add_normalised(total: np.ndarray, rows: np.ndarray) -> None:
-    ones = np.ones_like(total)
+def totals(rows: np.ndarray) -> np.ndarray:
+    ones = np.ones(rows.shape[1], np.float32)
+    return np.array([dot(rows[k], ones) for k in range(len(rows))])
+
+
+@kernel
+def add_rows(total: np.ndarray, factors: np.ndarray, rows: np.ndarray) -> None:
     for k in range(len(rows)):
-        add_scaled(total, 1 / dot(rows[k], ones), rows[k])
+        add_scaled(total, factors[k], rows[k])

@@ -1,6 +1,6 @@
 """Each person's posterior and evidence under given group distributions, by adaptive importance sampling."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -52,11 +52,11 @@ class Sampler:
         self.pool = mixture.normal_pool()
         scoring_step(people[0].model, False)  # compiled here once, not in every thread
 
-    def move(self, priors: Priors) -> None:
+    def move(self, priors: Priors, blend: Sequence[Priors] = ()) -> None:
         """Change the priors. A proposal keeps its values as far as the data set them, else its z-scores."""
-        if priors == self.scale.priors:
+        if (priors, blend) == (self.scale.priors, self.scale.blend):
             return
-        old, self.scale = self.scale, Scale(priors)
+        old, self.scale = self.scale, Scale(priors, blend)
         means, covariances = self.means[:, 1:], self.covariances[:, 1:]
         for j, (before, after) in enumerate(zip(old.axes, self.scale.axes, strict=True)):
             mean, sd = means[..., j], np.sqrt(covariances[..., j, j])

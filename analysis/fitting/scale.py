@@ -3,6 +3,7 @@
 On that scale every prior is N(0, 1), however skewed, so posteriors are nearly normal and have light tails.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,14 +26,20 @@ class Axis(NamedTuple):
     values: np.ndarray
     statistics: np.ndarray  # [2, z]: its sufficient statistics, whitened so that float32 will do
     basis: np.ndarray  # (whitened statistics, 1) -> (statistics, 1)
+    log_ratio: np.ndarray  # of the prior's density to this one's; 0 unless this is a blend
 
 
 @lru_cache(maxsize=256)
-def tabulate(prior: Varying) -> Axis:
-    """Quantiles by integration, which unlike the inverse CDFs of libraries is quick and never underflows."""
+def tabulate(prior: Varying, blend: tuple[Varying, ...] = ()) -> Axis:
+    """The prior, or an even blend of others of its family around it.
+
+    Quantiles come by integration, which unlike the inverse CDFs of libraries is quick and never underflows.
+    """
     mode, width = prior.peak()
     y = mode + min(width, 1) * OFFSETS
-    density = np.exp(np.einsum("s,sy->y", prior.natural(), prior.statistics(y)) + LOG_SPACING)
+    logs = np.einsum("ps,sy->py", [x.natural() for x in (prior, *blend)], prior.statistics(y))
+    drawn = np.log(np.exp(np.maximum(logs[1:], -300)).mean(axis=0)) if blend else logs[0]
+    density = np.exp(drawn + LOG_SPACING)
     density /= density.sum()
     below, above = density.cumsum() - density / 2, density[::-1].cumsum()[::-1] - density / 2
     z = np.sign(below - above) * -ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
@@ -43,15 +50,18 @@ def tabulate(prior: Varying) -> Axis:
     centred = statistics - mean[:, None]
     root = np.linalg.qr((centred * np.sqrt(GRID_MASS)).T).R.T
     basis = np.block([[root, mean[:, None]], [0, 0, 1]])
-    return Axis(line, prior.from_line(line), np.linalg.inv(root) @ centred, basis)
+    return Axis(
+        line, prior.from_line(line), np.linalg.inv(root) @ centred, basis, np.interp(line, y, logs[0] - drawn)
+    )
 
 
 class Scale:
-    def __init__(self, priors: Priors) -> None:
-        self.priors = priors
+    def __init__(self, priors: Priors, blend: Sequence[Priors] = ()) -> None:
+        self.priors, self.blend = priors, blend
         self.varying = {name: prior for name, prior in priors.items() if not isinstance(prior, Fixed)}
-        self.axes = [tabulate(prior) for prior in self.varying.values()]
+        self.axes = [tabulate(x, tuple(other[name] for other in blend)) for name, x in self.varying.items()]
         self.places = np.flatnonzero([name in self.varying for name in priors])
         self.constants = np.array([prior.moments()[0] for prior in priors.values()], np.float32)
         self.values = np.array([x.values for x in self.axes], np.float32).reshape(-1, len(GRID))
         self.statistics = np.array([x.statistics for x in self.axes], np.float32).reshape(-1, 2, len(GRID))
+        self.log_ratios = np.array([x.log_ratio for x in self.axes], np.float32).reshape(-1, 1, len(GRID))

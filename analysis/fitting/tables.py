@@ -30,7 +30,8 @@ def participant_table(
 
 
 def group_means(group: GroupFit, rng: np.random.Generator, paired: bool = False) -> pd.DataFrame:
-    points, family = group.plausible(GROUP_DRAWS // 2, rng, paired), group.family
+    family, covariance = group.family, group.sandwich() if paired else group.covariance
+    points, _ = group.plausible(GROUP_DRAWS // 2, rng, covariance)
     means = {x: family.kinds[j]().from_line(points[:, j, 0]) for j, x in enumerate(family.names)}
     return pd.DataFrame({name: mean + family.floors.get(name, 0) for name, mean in means.items()})
 

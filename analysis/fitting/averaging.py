@@ -1,0 +1,77 @@
+"""Each person's posterior, averaged over the group distributions that everyone's data leave plausible.
+
+Candidates come from Laplace's approximation, which misses the skew of a spread that the data barely
+determine. So one sweep weighs them by their real evidence, and a second averages over those that it keeps.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.fitting import mixture
+from analysis.fitting.group import GroupFit
+from analysis.fitting.posterior import Posterior, resample, summarise
+from analysis.fitting.sampler import Sample
+from analysis.fitting.scale import REACH
+
+BATCH = 16  # of groups, reweighed at once
+BLENDED = 64  # of them, at most, make the distribution that is drawn under
+
+
+class Blend:
+    """Several groups, and draws that serve them all.
+
+    Under any one of them, too few draws would reach the others' tails, and a single draw could sway a mean.
+    """
+
+    def __init__(self, group: GroupFit, points: np.ndarray) -> None:
+        family, sampler = group.family, group.sampler
+        blended = points[:: -(-len(points) // BLENDED)]
+        sampler.move(group.priors, [family.priors(point) for point in blended])
+        self.scale = sampler.scale
+        coefficients = family.coefficients(points, self.scale, group.coordinates)[:, self.scale.places]
+        self.slopes = coefficients[..., :2].reshape(len(points), -1).astype(np.float32)
+        self.constants = coefficients[..., 2].sum(axis=1)
+
+    def log_weights_at_fit(self, sample: Sample) -> np.ndarray:
+        ratios = mixture.statistics_at(sample.z, self.scale.log_ratios, REACH)
+        return np.log(np.maximum(sample.weights, 1e-30)) + ratios.sum(axis=0)
+
+    def reweighed(self, sample: Sample, log_at_fit: np.ndarray) -> Iterator[np.ndarray]:
+        """Weights[group, draw], a batch of groups at a time."""
+        statistics = mixture.statistics_at(sample.z, self.scale.statistics, REACH)
+        for first in range(0, len(self.slopes), BATCH):
+            batch = slice(first, first + BATCH)
+            logs = mixture.reweigh(self.slopes[batch], self.constants[batch], statistics, log_at_fit)
+            yield np.exp(logs, out=logs)
+
+    def log_evidence(self, sample: Sample) -> np.ndarray:
+        """Under each group, less that under the blend."""
+        batches = self.reweighed(sample, self.log_weights_at_fit(sample))
+        return np.log(np.concatenate([mixture.totals(batch) for batch in batches]))
+
+    def posterior(self, sample: Sample, draws: int) -> Posterior:
+        log_at_fit, weights = self.log_weights_at_fit(sample), np.zeros_like(sample.weights)
+        for batch in self.reweighed(sample, log_at_fit):
+            mixture.add_rows(weights, 1 / mixture.totals(batch), batch)
+        return summarise(sample._replace(weights=weights / len(self.slopes)), draws, np.exp(log_at_fit))
+
+
+def likely_groups(group: GroupFit) -> np.ndarray:
+    """Coordinates drawn from their posterior. Fewer people leave more doubt, and so get more of them."""
+    family, sampler, n = group.family, group.sampler, len(group.sampler.people)
+    pairs, kept = int(np.clip(4096 // n, 64, 512)), int(np.clip(4096 // n, 64, 256))
+    points, log_density = group.plausible(pairs, sampler.rng, group.given_common())
+    # Everyone's Monte Carlo error adds up in the weights, so more people need more draws each.
+    evidence = sampler.sweep(np.clip(20 * n, 500, 2000), Blend(group, points).log_evidence)
+    log_weights = np.sum(evidence, axis=0) + family.log_hyperprior(points) - log_density
+    weights = np.exp(log_weights - log_weights.max())
+    weights = np.minimum(weights, weights.mean() * np.sqrt(len(weights)))  # so none rules (Ionides, 2008)
+    return points[resample(weights, kept)]
+
+
+def posteriors_in_group(group: GroupFit, ess: float, draws: int) -> list[Posterior]:
+    """The evidence is that under the fitted distributions, from fresh draws: those that chose the
+    distributions would flatter them."""
+    blend = Blend(group, likely_groups(group))
+    return group.sampler.sweep(ess, lambda sample: blend.posterior(sample, draws))
