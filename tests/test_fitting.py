@@ -157,6 +157,14 @@ def test_istl_finds_the_higher_peak_from_the_foot_of_the_lower(gillan):
     assert ["gamma", "beta_mb"] in result.trade_offs[["first", "second"]].to_numpy().tolist()
 
 
+def test_istl_leaves_a_lower_peak_at_which_both_carry_the_differences():
+    trials, truth = simulate(preset("standard"), "istl", 1000, 1).trials, load_priors("istl")
+    result = fit(trials, "istl")  # its first climb ends at a beta_mb of 4, with 11 less in log evidence
+    assert result.log_evidence > fit(trials, "istl", truth).log_evidence
+    low, high = result.group.set_index("parameter").loc["beta_mb", ["low", "high"]]
+    assert low < truth["beta_mb"].moments()[0] < high
+
+
 def test_intervals_cover_under_the_generating_priors():
     trials, truth = agents(1000, model="istl", priors=None)
     assert coverage(fit(trials, "istl", "built-in"), truth).between(0.92, 0.98).all()

@@ -21,9 +21,11 @@ from analysis.models.model import rule_parameters
 from conditions.errors import UserError
 
 # A weak normal prior on each distribution's coordinates, which keeps a small group's from collapsing.
+# It centres on a flat Beta and an exponential: real people differ about that much, and narrower ones
+# make a small group's intervals too short.
 HYPERPRIOR = {  # family: (centres, standard deviations) of (mean, spread)
-    "beta": ((0.0, 0.0), (1.5, 1.0)),
-    "gamma": ((0.5, 0.5), (1.25, 1.0)),
+    "beta": ((0.0, -0.7), (1.5, 1.0)),
+    "gamma": ((0.5, 0.0), (1.25, 1.0)),
     "normal": ((0.0, 1.5), (1.5, 2.0)),
 }
 NUDGE = 0.1  # of a common parameter, to find the likelihood's slope and curvature

@@ -4,6 +4,7 @@ Its steps follow a ridge along which EM would crawl.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,8 @@ LIMITS = (-12, -4.5), (12, 12)  # the lowest and the highest (mean, spread)
 MOST_SWEEPS, MOST_AVERAGED = 60, 5
 TOLERANCE = 0.05  # of log evidence that is still to be gained, beyond Monte Carlo noise
 SAME_PEAK = 1.0  # a squared distance, in standard errors
+SAME_EVIDENCE = 0.5  # in log evidence
+NARROW = 1.0  # the spread of a parameter in which people hardly differ
 SANDWICH_PEOPLE = 2  # how many people's worth of trust goes to Laplace's covariance, against the sandwich
 
 
@@ -119,7 +122,10 @@ def climb(family: Family, sampler: Sampler, at: np.ndarray, known: GroupFit | No
         at = np.clip(at + step.reshape(at.shape), *LIMITS)
         if known:
             apart = (at - known.coordinates).ravel()
-            if apart @ np.linalg.solve(known.covariance, apart) < SAME_PEAK + 4 * math.sqrt(n / ess):
+            near = apart @ np.linalg.solve(known.covariance, apart) < SAME_PEAK + 4 * math.sqrt(n / ess)
+            # Along a flat ridge, what the hyperprior loses the evidence gains, so near is not enough.
+            traded = family.log_hyperprior(at) - family.log_hyperprior(known.coordinates)
+            if near and abs(traded) < SAME_EVIDENCE:
                 return known
             if on_top and height < known.height - 2 - 4 * math.sqrt(terrain.height_noise):
                 break
@@ -133,32 +139,50 @@ def climb(family: Family, sampler: Sampler, at: np.ndarray, known: GroupFit | No
     return GroupFit(family, sampler, at, covariance, terrain, height, variance, converged)
 
 
+def other_starts(peak: GroupFit, rate: str, weight: str) -> Iterator[np.ndarray]:
+    """Where one of the two carries the differences between people, unless it does so at the peak already.
+
+    Their product keeps its mean, and its spread: a squared coefficient of variation is about exp(-spread).
+    """
+    rows = {name: peak.family.bases == name for name in (rate, weight)}
+    spreads = {name: peak.coordinates[row, 1].mean() for name, row in rows.items()}
+    narrow, both = max(NARROW, *spreads.values()), math.prod(1 + math.exp(-x) for x in spreads.values())
+    for carrier, other in (rate, weight), (weight, rate):
+        if spreads[other] <= max(spreads[carrier], NARROW / 2):
+            start = peak.coordinates.copy()
+            start[rows[carrier], 1] = -math.log(both / (1 + math.exp(-narrow)) - 1)
+            start[rows[other], 1] = narrow
+            shift = min((narrow - spreads[other]) / 2, 1)  # on real data, narrower goes with a higher mean
+            start[rows[carrier], 0] -= shift
+            start[rows[other], 0] += shift
+            yield np.clip(start, *LIMITS)
+
+
 def fit_group(
     family: Family, people: list[History], start: np.ndarray, rng: np.random.Generator, threads: int | None
 ) -> GroupFit:
     """Slow transition learning and its weight act as a product, so either can carry the differences between
-    people, and the evidence can have a peak for each. A second climb starts with their spreads exchanged."""
+    people, and the evidence can have a peak for each. Further climbs look for the other peak."""
     first = climb(family, Sampler(people, family.priors(start), rng, threads), start)
     links = np.abs(first.correlations()) * np.outer(
         family.of_transitions, ~family.of_transitions & ~family.common
     )
     if not links.any():
         return first
-    rate, weight = family.bases[list(np.unravel_index(links.argmax(), links.shape))]
-    exchanged = first.coordinates.copy()
-    for one, other in (rate, weight), (weight, rate):
-        exchanged[family.bases == one, 1] = first.coordinates[family.bases == other, 1].mean()
-    carrier = np.sign(exchanged[:, 1] - first.coordinates[:, 1])  # skew lowers the median, so the means shift
-    exchanged[:, 0] += carrier
-    second = climb(family, Sampler(people, family.priors(exchanged), rng, threads), exchanged, first)
-    if second is first:
+    rate, weight = map(str, family.bases[list(np.unravel_index(links.argmax(), links.shape))])
+    peaks = [first]
+    for other in other_starts(first, rate, weight):
+        found = climb(family, first.sampler.branch(), other, peaks[0])
+        if found is not peaks[0]:
+            peaks = sorted([*peaks, found], key=lambda x: -x.height)
+    if len(peaks) == 1:
         return first
 
-    low, high = sorted((first, second), key=lambda x: x.height)
+    high, low = peaks[:2]
     noise = math.sqrt(low.terrain.height_noise + high.terrain.height_noise)
     wrong = (
         math.erfc((high.height - low.height) / noise / math.sqrt(2)) / 2
     )  # another seed would take the other
     lost = high.terrain.height - low.terrain.height
     variance = high.evidence_variance + wrong * (1 - wrong) * lost**2
-    return replace(high, evidence_variance=variance, rival=(str(rate), str(weight), lost))
+    return replace(high, evidence_variance=variance, rival=(rate, weight, lost))

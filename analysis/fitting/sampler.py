@@ -1,5 +1,6 @@
 """Each person's posterior and evidence under given group distributions, by adaptive importance sampling."""
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -51,6 +52,13 @@ class Sampler:
         self.efficiency = np.zeros(n)  # effective draws for each one drawn, lately
         self.pool = mixture.normal_pool()
         scoring_step(people[0].model, False)  # compiled here once, not in every thread
+
+    def branch(self) -> "Sampler":
+        """Another, which begins with these proposals and adapts them on its own."""
+        other = copy.copy(self)
+        for name in "shares", "means", "covariances", "efficiency":
+            setattr(other, name, getattr(self, name).copy())
+        return other
 
     def move(self, priors: Priors, blend: Sequence[Priors] = ()) -> None:
         """Change the priors. A proposal keeps its values as far as the data set them, else its z-scores."""
