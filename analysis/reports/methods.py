@@ -172,7 +172,8 @@ def models(results: StudyResults) -> Iterator[str]:
     fits = results.comparison.fits
     best = fits[results.comparison.best]
     distributions = (
-        "group distributions that maximised the marginal likelihood"
+        "group distributions estimated from the marginal likelihood, under weak hyperpriors and with their "
+        "uncertainty carried into each participant's posterior"
         if best.prior_source == "fitted to these participants"
         else f"the group distributions held fixed ({best.prior_source})"
     )

@@ -131,7 +131,10 @@ def add_recovery(page: Page, pilot: Pilot) -> None:
         poor, narrow = (part["parameter"][x] for x in (part["r"] < POOR_R, part["coverage"] < POOR_COVERAGE))
         text = f"{label}: true and fitted values correlate at {part['r'].min():.2f} to {part['r'].max():.2f}."
         text += f" Read no individual differences from {', '.join(poor)} (r < {POOR_R})." * (len(poor) > 0)
-        text += f" The intervals of {', '.join(narrow)} are too narrow." * (len(narrow) > 0)
+        if len(narrow):
+            text += (
+                f" The 95% intervals of {', '.join(narrow)} held under {POOR_COVERAGE:.0%} of true values."
+            )
         page.text(text, "warning" if len(poor) + len(narrow) else "good")
     page.tables["correlations.csv"] = correlations = each(studies, CELL, correlation_rows)
     caption = (
