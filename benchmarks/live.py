@@ -4,7 +4,8 @@ updates    A simulated session's journal is written again a trial at a time, and
            reading the new lines, the trial table, the model and its three rivals, and writing the result.
            "page" is the watcher's work for the same trial. One core; wall time, with CPU time beside it.
 agreement  The live posterior, updated after every trial, beside `fit` under the same priors, and with
-           --golden beside brute force. Errors of means are in posterior SDs.
+           --golden beside brute force. Errors of means are in posterior SDs. What is expected of the
+           SDs is their RMS relative difference between `fit`s with different seeds.
 warnings   The share of participants who are warned of at any trial, among those whom no rule excludes at
            the end, and among the clear: those who also have a win-stay of 60% or more and no more than 95%
            of choices on one key. Then how soon bad participants are. With --gillan, real people too.
@@ -115,12 +116,17 @@ def agree(label: str, trials: pd.DataFrame, priors: Any, reference: pd.DataFrame
             sds.append(estimate.sd / wanted[f"{name}_sd"] - 1)
         evidences.append(last.log_evidence["istl"] - wanted["log_evidence"])
         sizes.append(last.ess)
+    everyone = trials[trials["participant"].isin(reference["participant"])]
+    offline = [fit(everyone, "istl", priors, seed=x).participants.filter(like="_sd") for x in range(1, 21)]
+    between_seeds = np.std(offline, axis=0, ddof=1) / np.mean(offline, axis=0)
+    noisy_sides = 2 if "ess" in reference else 1
     return {
         "people": f"{len(reference)} {label}",
         "mean, RMS error": np.sqrt(np.mean(np.square(means))),
         "expected": np.sqrt(np.mean(1 / np.array(sizes) + 1 / np.asarray(reference.get("ess", np.inf)))),
         "worst": np.abs(means).max(),
         "SD, RMS relative error": np.sqrt(np.mean(np.square(sds))),
+        "SD, expected": np.sqrt(noisy_sides * np.mean(between_seeds**2)),
         "log evidence, worst error": np.abs(evidences).max(),
         "least ESS": min(sizes),
     }

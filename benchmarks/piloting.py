@@ -21,7 +21,7 @@ import pandas as pd
 from conditions.protocol import preset, protocol_text
 
 COMMAND = Path(__file__).parents[1] / "run_experiment.py"
-RECOVERY_SEEDS = 5
+RECOVERY_SEEDS = 40
 NULLS = {"tones": "beta_mb +0 by group", "stroop": "w +0 by load", "standard": "beta_mb +0 by covariate"}
 
 
@@ -42,11 +42,13 @@ def show(title: str, table: pd.DataFrame) -> None:
 
 def recovery() -> None:
     runs = [pilot("recovery", "standard", "--priors", "sharp", "--seed", x) for x in range(RECOVERY_SEEDS)]
-    table = pd.concat(table for table, _, _ in runs).eval("gap = r_ideal - r")
+    table = pd.concat({seed: run[0] for seed, run in enumerate(runs)}).eval("gap = r_ideal - r")
     parameters = table.groupby("parameter", sort=False)
     means = parameters[["r", "r_ideal", "gap", "coverage"]].mean().assign(largest_gap=parameters["gap"].max())
     seconds = pd.Series([seconds for _, _, seconds in runs]).median()
     show(f"Recovery: {seconds:.1f} s (the median; means over {RECOVERY_SEEDS} seeds)", means.reset_index())
+    worst = table.loc[table["gap"].groupby(level=0).idxmax(), ["parameter", "gap"]].droplevel(1)
+    show("Each seed's largest gap; 0 is the default", worst.reset_index(names="seed"))
 
 
 def models() -> None:
