@@ -15,6 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import ndtri, softmax
 from threadpoolctl import threadpool_limits
 
+from analysis.fitting.posterior import resample
 from conditions.errors import UserError
 
 ROPE = 0.01  # half its width, in log odds
@@ -157,8 +158,7 @@ def _sample(density: LogDensity, pooled: np.ndarray, rng: np.random.Generator) -
         parts.append(draws)
         log_weights.append(target - proposal - np.log(count))
     weights = softmax(np.concatenate(log_weights))
-    chosen = np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS)
-    return np.concatenate(parts)[chosen], float(1 / (weights @ weights))
+    return np.concatenate(parts)[resample(weights, DRAWS)], float(1 / (weights @ weights))
 
 
 def _effects(

@@ -15,8 +15,9 @@ from analysis.fitting.sampler import Sample
 from analysis.fitting.scale import REACH
 
 BATCH = 16  # of groups, reweighed at once
-WELL_KNOWN = 0.3  # a spread's standard error, under which its posterior has little skew
 BLENDED = 64  # of them, at most, make the distribution that is drawn under
+WELL_KNOWN = 0.3  # a spread's standard error, under which its posterior has little skew
+WELL_KNOWN_PAIRS = 16  # of groups, which are then enough
 
 
 class Blend:
@@ -62,7 +63,7 @@ def likely_groups(group: GroupFit) -> np.ndarray:
     """Coordinates drawn from their posterior. Fewer people leave more doubt, and so get more of them."""
     family, sampler, n = group.family, group.sampler, len(group.sampler.people)
     if (group.variances[~family.common, 1] < WELL_KNOWN**2).all():
-        return group.plausible(BATCH, sampler.rng, group.given_common())[0]
+        return group.plausible(WELL_KNOWN_PAIRS, sampler.rng, group.given_common())[0]
     pairs, kept = int(np.clip(4096 // n, 64, 512)), int(np.clip(4096 // n, 64, 256))
     points, log_density = group.plausible(pairs, sampler.rng, group.given_common())
     # Everyone's Monte Carlo error adds up in the weights, so more people need more draws each.

@@ -94,10 +94,8 @@ class Step:
         vector, module = ir.VectorType(element, lanes), ir.Module()
         signature = ir.FunctionType(ir.VoidType(), [INT64, INT64, INT64, DOUBLE, INT64])
         function = ir.Function(module, signature, "step")
+        function.attributes.alignstack = 64  # or spilled vectors straddle cache lines, which is slow
         function.attributes.add("nounwind")  # llvmlite writes alignstack only beside another attribute
-        function.attributes.alignstack = (
-            64  # or spilled vectors straddle cache lines, at up to half the speed
-        )
         chosen, memory, table, number, blocks = function.args
         build = ir.IRBuilder(function.append_basic_block())
         spread = ir.Constant(vector, None)
