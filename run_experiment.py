@@ -107,7 +107,7 @@ def watch(options: Options) -> None:
 def read(options: Options) -> Any:
     from analysis.readers import read_data
 
-    return read_data(options.data, options.participants, options.columns, options.missing)
+    return read_data(options.data, options.participants, options.columns, options.missing, options.rows)
 
 
 def selected(options: Options) -> Any:
@@ -279,6 +279,7 @@ def make_parser() -> argparse.ArgumentParser:
     add([fit, analyse], "--pool", "analyse sessions of different designs together", **switch)
     add(reading, "--participants", "a table with a row a participant", "FILE")
     add(reading, "--columns", "your names for our columns", "choice1=NAME,...")
+    add(reading, "--rows", 'keep only these rows of a table, such as "practice == 0"', "TEXT")
     add(reading, "--missing", "your code for a miss", "CODE", **repeated)
 
     add([simulate], "-n", "how many participants", "N", type=natural, required=True)

@@ -11,12 +11,12 @@ from conditions.errors import UserError
 FORMULA = r"(?![+-]\d*\.?\d+$)\s*[=+\-@]"
 
 
-def write_text(path: Path, text: str) -> Path:
+def write_text(path: Path, text: str | bytes) -> Path:
     """Replace the file in one step, so that a reader or a full disk never leaves a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8", newline="")
+        draft.write_bytes(text.encode() if isinstance(text, str) else text)
         draft.replace(path)
     except PermissionError as error:
         raise UserError(

@@ -1,8 +1,6 @@
 """Who is analysed: unfinished sessions, the exclusion rules, exclusion by hand, and --where."""
 
 import copy
-import operator
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,18 +10,9 @@ import pandas as pd
 
 from analysis.exclusions import NOT_COMPUTED, apply_exclusions, thresholds
 from analysis.readers import Dataset
-from analysis.readers.sheets import snake
-from analysis.readers.values import parse_numbers
+from analysis.readers.where import Comparison, evaluate_where, parse_where
 from conditions.errors import UserError, listed, suggest
 from conditions.exclusion_sets import EXCLUSION_SETS
-
-OPERATORS = {"==": operator.eq, "=": operator.eq, "!=": operator.ne, "<=": operator.le, ">=": operator.ge}
-OPERATORS |= {"<": operator.lt, ">": operator.gt}
-COMPARISON = re.compile(
-    r"""\s*([^<>=!"']+?)\s*([<>=!]=|[<>=])\s*(?:"([^"]*)"|'([^']*)'|([^<>=!"'|&]+?))(?:\s+(and|or)\s|\s*$)""",
-    re.I,
-)
-Comparison = tuple[str, str, str]  # column, operator, value
 
 
 @dataclass
@@ -54,7 +43,7 @@ def select(
     for doubt in dataset.doubts:
         raise UserError(doubt)
     rule_set, rules = _rules_in_force(dataset, exclusions)
-    clauses = _parse(where) if where else []
+    clauses = parse_where(where) if where else []
     people, notes = dataset.participants, list[str]()
     cut = [] if keep_unfinished else dataset.unfinished
     trials, blocks = _without_sessions(dataset.trials, cut), _without_sessions(dataset.blocks, cut)
@@ -78,7 +67,7 @@ def select(
         table = _with_estimates(
             kept, clauses, _of(trials, kept["participant"]), dataset, model, priors, seed, notes
         )
-        inside = _evaluate(table, clauses, notes)
+        inside = evaluate_where(table, clauses, notes)
         if not inside.any():
             raise UserError(
                 f"Nobody meets --where {where!r}. Check its values against the participants table."
@@ -146,24 +135,6 @@ def _rows(people: Iterable[str], rule: str, note: str | list[str]) -> pd.DataFra
     return rows.astype({"participant": "str", "rule": "str", "note": "str"})
 
 
-def _parse(where: str) -> list[list[Comparison]]:
-    """Alternatives, each a list of comparisons that must all hold. Nothing in it is run as code."""
-    clauses: list[list[Comparison]] = [[]]
-    position, joiner = 0, "and"
-    while joiner:
-        match = COMPARISON.match(where, position)
-        if not match or re.search(r"^\(|\s(and|or)$", f"{match[1]} {match[5]}", re.I):
-            raise UserError(
-                f"--where cannot read {where[position:]!r}. Write comparisons joined by 'and' or 'or', "
-                'without brackets, such as "age >= 18 and group == dual".'
-            )
-        clauses[-1].append((snake(match[1]), match[2], match[3] or match[4] or match[5] or ""))
-        position, joiner = match.end(), (match[6] or "").lower()
-        if joiner == "or":
-            clauses.append([])
-    return clauses
-
-
 def _with_estimates(
     people: pd.DataFrame,
     clauses: list[list[Comparison]],
@@ -195,30 +166,3 @@ def _with_estimates(
         "participants not excluded. Effects that bear on that parameter are biased by the choice."
     )
     return people.join(estimates[wanted], on="participant")
-
-
-def _evaluate(people: pd.DataFrame, clauses: list[list[Comparison]], notes: list[str]) -> np.ndarray:
-    holds = [[_compare(people[name], sign, value) for name, sign, value in clause] for clause in clauses]
-    inside = np.any([np.all(clause, axis=0) for clause in holds], axis=0)
-    for name in dict.fromkeys(name for clause in clauses for name, _, _ in clause):
-        if len(lacking := people["participant"][people[name].isna() & ~inside]):
-            notes.append(f"--where left out {listed(lacking)}, who have no {name}.")
-    return inside
-
-
-def _compare(column: pd.Series, sign: str, value: str) -> np.ndarray:
-    target: str | float = value
-    if column.dtype.kind in "biuf":
-        target = parse_numbers(pd.Series([value], dtype="str"))[0]
-        if not np.isfinite(target):
-            raise UserError(
-                f"--where compares {column.name} with {value!r}, but it holds numbers. Give a number."
-            )
-    elif sign not in ("==", "=", "!="):
-        raise UserError(f"--where cannot use {sign} on {column.name}, which holds text. Use == or !=.")
-    elif not (column == value).any():
-        values = sorted(column.dropna().unique())
-        raise UserError(
-            f"--where: nobody who is left has {column.name} {value!r}. There are: {listed(values)}."
-        )
-    return (OPERATORS[sign](column, target) & column.notna()).to_numpy(bool, na_value=False)

@@ -18,7 +18,7 @@ from analysis.models.likelihood import loglik
 from analysis.models.parts import Rate, delta, weights
 from analysis.models.priors import draw_parameters, load_priors
 from analysis.pairs import stay_table
-from analysis.reports.comparison import add_comparison, save_priors
+from analysis.reports.comparison import add_comparison
 from analysis.reports.page import Page
 from analysis.simulation import simulate
 from conditions.errors import UserError
@@ -367,7 +367,6 @@ def test_the_report_and_its_files(tmp_path):
     comparison, page = compare(trials, ["mb", "istl-no-decay"], by="group"), Page("Fit")
     add_comparison(page, comparison)
     html = page.save(tmp_path).read_text(encoding="utf-8")
-    save_priors(comparison, tmp_path)
     assert "&lt;b&gt;a/b" in html
     assert "<b>" not in html
     assert "5. Model-based only" in page.figures["model_steps"]

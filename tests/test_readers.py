@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from analysis.output import table_text
-from analysis.readers import dataset, read_data, read_trials, sheets, tidy
+from analysis.readers import read_data, read_trials, sheets, sources, tidy
 from conditions.columns import COLUMNS
 from conditions.errors import UserError
 
@@ -130,7 +130,7 @@ def test_what_is_wrong_is_refused_with_file_row_and_cause(tmp_path, content, mes
         (sheets, "MAX_ROWS", 100),
         (sheets, "MAX_COLUMNS", 6),
         (sheets, "MAX_WORKBOOK_BYTES", 100),
-        (dataset, "MAX_FILES", 1),
+        (sources, "MAX_FILES", 1),
     ],
 )
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, module, limit, value):

@@ -1,32 +1,25 @@
 """Whatever the user points at, as one data set."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.progress import progress
-from analysis.readers.formats import Layout, read_table
+from analysis.readers.formats import Layout
 from analysis.readers.participants import match_rows, read_participants, without_bids_prefix
-from analysis.readers.sheets import SUFFIXES, Sheet, read_sheets
+from analysis.readers.sources import Paths, find_sources, read_sources
 from analysis.readers.trials import tidy, tidy_blocks
 from analysis.readers.values import ORIGIN
 from conditions.columns import BLOCK_COLUMNS, REQUIRED
-from conditions.errors import UserError, listed
+from conditions.errors import UserError
 
 if TYPE_CHECKING:
     from conditions.protocol import Protocol
     from conditions.study import SessionId
-
-MAX_FILES = 100_000
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
 @dataclass
@@ -76,36 +69,30 @@ def read_data(
     participants: str | PathLike[str] | None = None,
     columns: Mapping[str, str] | str | None = None,
     missing: Iterable[object] | str = (),
+    rows: str | None = None,
 ) -> Dataset:
     """Study folders, tables and folders of tables. `columns` maps our names to theirs."""
-    layout, notes = Layout(columns, missing), list[str]()
-    named = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-    found = list(islice((inner for path in named for inner in _contents(path)), MAX_FILES + 1))
-    if len(found) > MAX_FILES:
-        raise UserError(f"{listed(named)} is past the limit of {MAX_FILES:,} files. Name a smaller folder.")
-    found = list({path.absolute(): path for path in found}.values())
-    # Deeper down, a participants.csv may be the result of a fit.
-    people_files = [path for path in found if path.stem.lower() == "participants" and path.is_file()]
-    people_files = [path for path in people_files if path in named or path.parent in named]
-    files = [path for path in found if not path.is_dir() and path not in people_files]
+    layout, notes = Layout(columns, missing, rows), list[str]()
+    sources = find_sources(paths)
     tables: dict[str, list[pd.DataFrame]] = {"trials": [], "blocks": []}
     about: dict[str, Any] = {}
     enrolled: set[str] = set()
-    if folders := [path for path in found if path.is_dir()]:
+    if sources.studies:
         from analysis.readers.studies import read_studies
 
-        studies = read_studies(folders, notes)
+        studies = read_studies(sources.studies, notes)
         tables, about = studies.tables, {"protocol": studies.protocol, "unfinished": studies.unfinished}
         about["protocols"], enrolled = studies.protocols, studies.everyone
-        files, people_files = files + studies.files, people_files + studies.participant_files
-    for (kind, *_), sheets in _sort_sheets(files, named, layout, notes).items():
-        tables[kind].append(read_table(sheets, layout, notes))
+        sources.files += studies.files
+        sources.participant_files += studies.participant_files
+    for kind, table in read_sources(sources, layout, notes):
+        tables[kind].append(table)
     data = {kind: pd.concat(parts, ignore_index=True) for kind, parts in tables.items() if parts}
     ids = sorted({person for table in data.values() for person in table["participant"].dropna().unique()})
     if not any(map(len, data.values())):
-        raise UserError(" ".join([f"{listed(named)} holds no trials. Check the name.", *notes]))
+        raise UserError(" ".join([f"{sources} holds no trials. Check the name.", *notes]))
     chosen = Path(participants) if participants else None
-    people, doubts = _read_people(people_files, chosen, ids, enrolled, layout, notes)
+    people, doubts = _read_people(sources.participant_files, chosen, ids, enrolled, layout, notes)
     return Dataset(participants=people, notes=notes, doubts=doubts, **data, **about)
 
 
@@ -119,41 +106,6 @@ def read_trials(paths: Paths, *args: Any, **options: Any) -> pd.DataFrame:
     for note in dataset.notes:
         warnings.warn(note, stacklevel=2)
     return dataset.trials
-
-
-def _contents(path: Path) -> Iterator[Path]:
-    """The tables and study folders at or below a path."""
-    if not path.is_dir() or (path / "protocol.toml").is_file():
-        yield path
-        return
-    for inner in sorted(path.iterdir()):
-        hidden = inner.name.startswith((".", "~$", "__MACOSX"))
-        if not hidden and (inner.suffix.lower() in SUFFIXES or (inner.is_dir() and not inner.is_symlink())):
-            yield from _contents(inner)
-
-
-def _sort_sheets(
-    files: list[Path], named: list[Path], layout: Layout, notes: list[str]
-) -> dict[tuple[Any, ...], list[Sheet]]:
-    """By kind and header. A file that the user named must hold data; one in a folder need not."""
-    alike, passed_over, kind_of, must_read = defaultdict(list), [], cache(layout.kind), set(named)
-    for path in progress(files, "Reading") if len(files) > 200 else files:
-        sheets = read_sheets(path, layout.known)
-        if path in must_read and not any(kind_of(sheet.header) for sheet in sheets):
-            header = max((sheet.header for sheet in sheets), key=len)
-            raise UserError(
-                f"{path} has no header with {listed(REQUIRED)} (trials) or {listed(BLOCK_COLUMNS)} (blocks). "
-                + (f"Its columns are {listed(header, 30)}. " if header else "")
-                + "If yours have other names, give them with --columns choice1=NAME,state2=NAME,…"
-            )
-        for sheet in sheets:
-            if kind_of(sheet.header) and len(sheet.rows):
-                alike[kind_of(sheet.header), sheet.header, sheet.semicolons].append(sheet)
-            else:
-                passed_over.append(sheet.name)
-    if passed_over:
-        notes.append(f"No trials or blocks were found in {listed(passed_over)}.")
-    return alike
 
 
 def _read_people(

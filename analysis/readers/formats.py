@@ -41,7 +41,13 @@ SLOWEST_MEDIAN_RT = 60  # seconds; past it, the unit is the millisecond
 class Layout:
     """What the user has said about their table: --columns and --missing."""
 
-    def __init__(self, columns: Mapping[str, str] | str | None, missing: Iterable[object] | str) -> None:
+    def __init__(
+        self,
+        columns: Mapping[str, str] | str | None,
+        missing: Iterable[object] | str,
+        rows: str | None = None,
+    ) -> None:
+        self.rows = rows
         if isinstance(columns, str):
             columns = dict(pair.partition("=")[::2] for pair in columns.split(",") if pair.strip())
         self.theirs: dict[str, str] = {}

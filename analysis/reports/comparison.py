@@ -1,7 +1,6 @@
 """The report of a model comparison."""
 
 import json
-from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
@@ -14,7 +13,6 @@ from analysis.fitting import Comparison, Fit
 from analysis.fitting.replay import replay
 from analysis.models.distributions import Priors
 from analysis.models.priors import priors_json
-from analysis.output import write_text
 from analysis.pairs import stay_table
 from analysis.reports.page import BLUE, COLOURS, GREEN, GREY, STYLE, Page, new_figure, styled
 from analysis.reports.stay import BAR_WIDTH, TRANSITION_COLOURS, label_stay, transition_key
@@ -185,9 +183,10 @@ def add_comparison(page: Page, comparison: Comparison, protocol: Protocol | None
     add_stay(page, comparison, protocol)
     for rank, fit in enumerate(comparison.fits.values()):
         add_fit(page, fit, rank)
+    add_priors(page, comparison)
 
 
-def save_priors(comparison: Comparison, out: Path) -> None:
+def add_priors(page: Page, comparison: Comparison) -> None:
     """MODEL/priors.json, and with `by` MODEL/priors-GROUP.json."""
     for name, fit in comparison.fits.items():
         files: dict[str, Priors] = {
@@ -195,4 +194,4 @@ def save_priors(comparison: Comparison, out: Path) -> None:
         }
         for file, priors in {"priors": fit.priors, **files}.items():
             text = json.dumps(priors_json(priors), indent=2) + "\n"
-            write_text(out / quote(name, safe="=") / f"{file}.json", text)
+            page.files[f"{quote(name, safe='=')}/{file}.json"] = text

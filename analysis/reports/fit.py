@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from analysis.fitting import Comparison
-from analysis.reports.comparison import add_comparison, save_priors
+from analysis.reports.comparison import add_comparison
 from analysis.reports.exclusions import add_exclusions
 from analysis.reports.page import Page
 from analysis.selection import Selection
@@ -15,5 +15,4 @@ def write_fit_report(selection: Selection, comparison: Comparison, out: Path) ->
     )
     add_comparison(page, comparison, selection.dataset.protocol)
     add_exclusions(page, selection)
-    save_priors(comparison, out)
     return page.save(out)

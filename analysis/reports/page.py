@@ -62,6 +62,7 @@ class Page:
     blocks: list[dict[str, Any]] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     figures: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str | bytes] = field(default_factory=dict)  # others to save beside the page, by name
 
     def heading(self, text: str) -> None:
         self.blocks.append({"kind": "heading", "text": text})
@@ -108,10 +109,10 @@ class Page:
         return TEMPLATES.get_template("page.html").render(page=self)
 
     def save(self, folder: Path) -> Path:
-        figures = {f"figures/{name}.svg": svg for name, svg in self.figures.items()}
-        set_aside_earlier(folder, [*self.tables, *figures])
+        files = self.files | {f"figures/{name}.svg": svg for name, svg in self.figures.items()}
+        set_aside_earlier(folder, [*self.tables, *files])
         for file, table in self.tables.items():
             write_table(folder / file, table)
-        for file, svg in figures.items():
-            write_text(folder / file, svg)
+        for file, content in files.items():
+            write_text(folder / file, content)
         return write_text(folder / "report.html", self.html())

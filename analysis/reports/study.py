@@ -60,10 +60,9 @@ def write_study_report(results: StudyResults, out: Path | str) -> Path:
         if name == "rt" and results.trade_off:
             add_trade_off(page, results.trade_off)
     if results.comparison:
-        from analysis.reports.comparison import add_comparison, save_priors
+        from analysis.reports.comparison import add_comparison
 
         add_comparison(page, results.comparison, results.selection.dataset.protocol)
-        save_priors(results.comparison, Path(out))
     if results.symptoms:
         add_symptoms(page, results.symptoms)
     if results.left_out:
