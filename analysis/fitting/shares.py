@@ -49,6 +49,8 @@ def share_posterior(likelihood: np.ndarray) -> SharePosterior:
     weights = np.exp(log_weights - logsumexp(log_weights))
     if 1 / (weights**2).sum() < FEWEST_EFFECTIVE_DRAWS:  # as when a dozen shares all press against 0
         return from_moments(normal)
+    weights = np.minimum(weights, 1 / np.sqrt(len(weights)))  # so that no one draw sets an interval's end
+    weights /= weights.sum()
     return SharePosterior(
         mean=weights @ draws,
         interval=np.quantile(draws, INTERVAL, axis=0, weights=weights, method="inverted_cdf"),
