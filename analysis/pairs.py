@@ -22,6 +22,7 @@ class History:
 
     def __init__(self, trials: pd.DataFrame, *also_read: str) -> None:
         self.trials = tidy(trials[[name for name in (*ALWAYS_READ, *also_read) if name in trials]])
+        self.converted: dict[str, np.ndarray] = {}  # columns as numbers, since pilots ask very often
         new_session = self.changes("participant") | self.changes("session")
         self.session = np.cumsum(new_session) - 1
         self.stretch = np.cumsum(new_session | self.changes("stretch"))
@@ -32,7 +33,9 @@ class History:
     def numbers(self, column: str) -> np.ndarray:
         if column not in self.trials:
             return np.full(len(self.trials), np.nan)
-        return self.trials[column].to_numpy(float, na_value=np.nan)
+        if column not in self.converted:
+            self.converted[column] = self.trials[column].to_numpy(float, na_value=np.nan)
+        return self.converted[column]
 
     def codes(self, column: str) -> np.ndarray:
         if column not in self.trials:
@@ -52,14 +55,21 @@ class History:
         return found
 
     def common(self) -> np.ndarray:
-        """Whether each transition was common: as the table says, else by the session's majority."""
+        """Whether a complete trial's transition was common: as stated, else by the session's majority."""
+        stated = np.full(len(self.trials), -1)
+        is_common = np.zeros(len(self.trials), bool)
+        if "transition" in self.trials:
+            stated, labels = pd.factorize(self.trials["transition"])
+            is_common = np.append(labels == "common", False)[stated]
+        if (stated[self.complete] >= 0).all():
+            return is_common
         crossing = np.abs(self.numbers("choice1") - self.numbers("state2"))
         lead = np.bincount(self.session, np.nan_to_num(1 - 2 * crossing))
-        common = (crossing == 0) == (lead[self.session] >= 0)
-        if "transition" not in self.trials:
-            return common
-        stated = self.trials["transition"]
-        return np.where(stated.isna(), common, stated.isin(["common"]))
+        by_majority = (crossing == 0) == (lead[self.session] >= 0)
+        return np.where(stated < 0, by_majority, is_common)
+
+    def transitions(self, rows: np.ndarray) -> pd.Categorical:
+        return pd.Categorical.from_codes(1 - self.common()[rows], ["common", "rare"])
 
     def lag(self) -> np.ndarray:
         """As the table says. In a session where it says nothing, from `load`."""
@@ -104,7 +114,7 @@ def stay_pairs(trials: pd.DataFrame) -> pd.DataFrame:
         later,
         stay=(choice[later] == choice[earlier]).astype(int),
         reward=history.numbers("reward")[earlier].astype(int),
-        transition=pd.Categorical.from_codes(1 - history.common()[earlier], ["common", "rare"]),
+        transition=history.transitions(earlier),
         **shown,
     )
 
@@ -140,6 +150,28 @@ def response_times(trials: pd.DataFrame) -> pd.DataFrame:
     earlier["last_reward"] = history.before(2 * history.numbers("reward") - 1)
     earlier["last_stroop"] = history.before(2 * history.numbers("stroop_correct") - 1)
     return history.rows(rows, rt=rt[rows], **{name: np.nan_to_num(earlier[name][rows]) for name in earlier})
+
+
+def second_stage_times(trials: pd.DataFrame) -> pd.DataFrame:
+    """A row for each complete trial that has an `rt2`, as `rt`, with the same trial's `transition`."""
+    history = History(trials, "transition", "rt2")
+    rt = history.numbers("rt2")
+    rows = np.flatnonzero(history.complete & ~np.isnan(rt))
+    return history.rows(rows, rt=rt[rows], transition=history.transitions(rows))
+
+
+def slowing_table(times: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
+    """From `second_stage_times`: each participant's mean after each transition, and their difference."""
+    is_rare = times["transition"] == "rare"
+    split = times.assign(common=times["rt"].mask(is_rare), rare=times["rt"].where(is_rare))
+    table = split.groupby(["participant", *by], dropna=False).agg(
+        rt2_common=("common", "mean"),
+        rt2_rare=("rare", "mean"),
+        common_trials=("common", "count"),
+        rare_trials=("rare", "count"),
+    )
+    table.insert(0, "slowing", table["rt2_rare"] - table["rt2_common"])
+    return table.reset_index()
 
 
 def stay_shares(pairs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

@@ -7,9 +7,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from analysis.exclusions import apply_exclusions
-from analysis.pairs import has, response_times, second_stage_pairs, stay_pairs, stay_shares
+from analysis.pairs import (
+    has,
+    response_times,
+    second_stage_pairs,
+    second_stage_times,
+    slowing_table,
+    stay_pairs,
+    stay_shares,
+)
 from analysis.regression import Regression, covariate_table, regress
-from analysis.regression.designs import DESIGNS, MAX_LEVELS, NotEstimableError, require
+from analysis.regression.designs import BY_GROUP, DESIGNS, require
+from analysis.regression.levels import anyone_came_again, named_sessions
+from analysis.regression.terms import MAX_LEVELS, NotEstimableError
 from analysis.selection import Selection, usual_model
 from analysis.symptoms import SymptomResults, analyse_symptoms
 from conditions.errors import UserError
@@ -18,6 +28,13 @@ if TYPE_CHECKING:
     from analysis.fitting import Comparison
 
 CELL = ("reward", "transition")
+CROSSED = (
+    ("group", "session"),
+    ("group", "lag"),
+    ("group", "condition"),
+    ("session", "lag"),
+    ("session", "condition"),
+)
 
 
 class TradeOff(NamedTuple):
@@ -39,6 +56,7 @@ class StudyResults:
     comparison: "Comparison | None" = None
     symptoms: SymptomResults | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # analysis: why
+    covariates: Sequence[str] = ()  # as asked for
 
 
 def analyse(
@@ -52,7 +70,7 @@ def analyse(
 
     `fit_options` (priors, by, split) go to `compare`.
     """
-    results = StudyResults(selection, seed)
+    results = StudyResults(selection, seed, covariates=covariates)
     dataset, trials, left_out = selection.dataset, selection.trials, results.left_out
     if covariates:
         covariate_table(dataset.participants, covariates)  # refuse a misspelt name before any long work
@@ -80,38 +98,67 @@ def analyse(
 
 
 def participant_means(trials: pd.DataFrame, left_out: dict[str, str]) -> dict[str, pd.DataFrame]:
-    """`stay` is split by all that the design varies; `overall` by nothing; the others by their name."""
+    """`stay` is split by all that the design varies; `overall` by nothing; the others by their name.
+
+    A name such as `group-lag` is a split by both.
+    """
+    trials = named_sessions(trials)
     pairs = stay_pairs(trials)
-    levels = pairs.filter(["lag", "group", "condition", "picture"]).nunique()
+    if not anyone_came_again(pairs):
+        pairs = pairs.drop(columns="session", errors="ignore")
+    levels = pairs.filter(["session", "lag", "group", "condition", "picture"]).nunique()
     for name, count in levels[levels > MAX_LEVELS].items():
         left_out[f"stay probabilities by {name}"] = f"It has {count:,} levels, and the limit is {MAX_LEVELS}."
     splits = list(levels.index[levels.between(2, MAX_LEVELS)])
     design = [name for name in splits if name != "picture" or "condition" not in splits]
     tables = {"stay": stay_shares(pairs, [*design, *CELL]), "overall": stay_shares(pairs, CELL)}
     tables |= {name: stay_shares(pairs, [name, *CELL]) for name in splits}
+    for outer, inner in CROSSED:
+        if outer in splits and inner in splits:
+            tables[f"{outer}-{inner}"] = stay_shares(pairs, [outer, inner, *CELL])
     if "lag" in splits:
         tables["second-stage"] = stay_shares(second_stage_pairs(trials), ["lag", "reward"])
         if has(trials, "rt1"):
             times = response_times(trials).groupby(["participant", "lag"])["rt"]
             tables["rt"] = times.agg(rt="mean", trials="size").reset_index()
+    if has(trials, "rt2"):
+        by = [name for name in ("group", "session") if name in splits]
+        tables["slowing"] = slowing_table(second_stage_times(trials), by)
     return tables
 
 
 def regress_all(
     trials: pd.DataFrame, participants: pd.DataFrame, covariates: Sequence[str], left_out: dict[str, str]
 ) -> dict[str, Regression]:
-    found = {}
-    if covariates:
+    found: dict[str, Regression] = {}
+    for name in [*DESIGNS, *BY_GROUP]:
+        if name.startswith("group-") and not {"group", BY_GROUP[name]} <= set(found):
+            continue  # the reason has been given already
         try:
-            found["stay"] = regress(trials, "stay", participants, covariates)
-        except NotEstimableError as error:
-            left_out["covariates in the stay regression"] = error.reason
-    for name in DESIGNS:
-        try:
-            found[name] = found.get(name) or regress(trials, name)
+            found[name] = regress_adjusted(trials, name, participants, covariates, left_out)
         except NotEstimableError as error:
             left_out[f"{name} regression"] = error.reason
     return found
+
+
+def regress_adjusted(
+    trials: pd.DataFrame,
+    name: str,
+    participants: pd.DataFrame,
+    covariates: Sequence[str],
+    left_out: dict[str, str],
+) -> Regression:
+    """With the covariates. Where the data cannot bear them, without them, and saying so."""
+    try:
+        return regress(trials, name, participants, covariates)
+    except NotEstimableError as error:
+        if not covariates:
+            raise
+        reason = error.reason
+    plain = regress(trials, name)
+    left_out[f"covariates in the {name} regression"] = reason
+    plain.notes.insert(0, f"This regression could not be adjusted for the covariates. {reason}")
+    return plain
 
 
 def stroop_trade_off(trials: pd.DataFrame) -> TradeOff:

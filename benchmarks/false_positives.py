@@ -16,7 +16,7 @@ import pandas as pd
 from analysis.exclusions import apply_exclusions
 from analysis.models.priors import draw_parameters, load_priors
 from analysis.regression import regress
-from analysis.regression.designs import NotEstimableError
+from analysis.regression.terms import NotEstimableError
 from analysis.simulation import simulate
 from conditions.protocol import preset
 

@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 from scipy.stats import norm, ttest_rel
 
 from analysis.regression import regress
-from analysis.regression.designs import NotEstimableError
+from analysis.regression.designs import BY_GROUP, DESIGNS
 from analysis.regression.laplace import laplace
+from analysis.regression.terms import NotEstimableError
 from analysis.simulation import simulate
 from conditions.errors import UserError
 from conditions.protocol import preset
@@ -66,15 +67,20 @@ def assert_agrees(fit, reference, estimates, errors):
         ("lag", "stroop", "lag", []),
         ("second-stage", "stroop", "second-stage", []),
         ("rt", "stroop", "rt", []),
+        ("visits", "visits", "group", ["age"]),
+        ("slowing", "visits", "group-slowing", ["age"]),
+        ("group-images", "visits", "group-images", ["age"]),
     ],
 )
 def test_agrees_with_lme4(people, fixture, data, name, covariates):
-    fit = regress(study(data), name, people, covariates)
+    trials = study(data).query("session == 'pre'") if name == "group-images" else study(data)
+    fit = regress(trials, name, people, covariates)
     reference = pd.read_csv(FIXTURES / f"fit-{fixture}.csv")
     assert_agrees(fit, reference, estimates=1e-4, errors=0.005)
     assert fit.deviance == pytest.approx(reference["deviance"][0], abs=0.001)
     assert fit.singular == reference["singular"][0]
-    assert fit.singular == (np.linalg.matrix_rank(fit.random_effects, 1e-8) < len(fit.random_effects))
+    layers = [layer for layer in (fit.random_effects, fit.session_effects) if layer is not None]
+    assert fit.singular == any(np.linalg.matrix_rank(layer, 1e-8) < len(layer) for layer in layers)
 
 
 def test_agrees_with_lme4_and_the_paper_on_gillans_data(reference_data):
@@ -211,7 +217,7 @@ def test_says_why_it_cannot_run(change, name, reason):
     [
         ("lags", [], "Did you mean lag"),
         ("stay", ["agee"], "Did you mean age"),
-        ("group", ["age"], "Only the stay regression"),
+        ("group-lags", [], "Did you mean group-lag"),
         ("stay", ["reward"], "Rename it"),
         ("stay", ["typed"], "mend the entries"),
     ],
@@ -242,3 +248,117 @@ def test_in_a_balanced_linear_model_a_contrast_is_the_paired_t_test():
     contrast = regress(trials, "rt").contrasts.set_index("contrast").loc["lag2 - lag0"]
     paired = ttest_rel(rt[:, lags == 2].mean(axis=1), rt[:, lags == 0].mean(axis=1))
     assert [*contrast[["t", "df", "p"]]] == pytest.approx([paired.statistic, 8, paired.pvalue], rel=1e-4)
+
+
+def contrasts_of(*arguments):
+    return regress(*arguments).contrasts.set_index("contrast")
+
+
+@pytest.mark.parametrize("name", [*DESIGNS, *BY_GROUP])
+def test_every_regression_takes_covariates_and_sessions(people, name):
+    trials = study("visits" if name.endswith(("images", "slowing")) else "stroop")
+    if "session" not in trials:
+        group = np.where(trials["participant"] > "p14", "patient", "control")
+        trials = trials.assign(session=np.where(trials["trial"] > 150, "post", "pre"), group=group)
+    fit = regress(trials, name, people, ["age"])
+    assert fit.converged
+    assert {"session", "age", "session:age"} <= set(fit.coefficients["term"])
+    assert "post - pre" in set(fit.contrasts["contrast"])
+    assert ("(patient - control) x (post - pre)" in fit.group_contrasts) == (name in BY_GROUP)
+
+
+def two_visits(seed, people=40):
+    """Response times alone. Slowing differs between people, and between their visits."""
+    rng = np.random.default_rng(seed)
+    person, session, trial = np.indices((people, 2, 20)).reshape(3, -1)
+    rare = trial % 4 == 0
+    slowing = rng.normal(0.1, 0.05, (people, 1)) + rng.normal(0, 0.05, (people, 2))
+    columns = {
+        "participant": [f"p{number:02}" for number in person],
+        "session": np.where(session, "10", "2"),
+        "group": np.where(person % 2, "patient", "control"),
+        "trial": trial + 1,
+        "state2": 1 + rare,
+        "rt2": rng.normal(0.7, 0.05, len(trial)) + slowing[person, session] * rare,
+    }
+    return pd.DataFrame(columns | dict.fromkeys(["choice1", "choice2", "reward"], 1))
+
+
+@settings(max_examples=5, deadline=None)
+@given(st.integers(0, 999))
+def test_with_complete_data_sessions_are_compared_by_peoples_own_changes(seed):
+    trials = two_visits(seed)
+    means = trials.groupby(["group", "participant", "session", "state2"])["rt2"].mean().unstack()
+    slowing = (means[2] - means[1]).unstack()
+    change = slowing["10"] - slowing["2"]
+    paired = ttest_rel(slowing["10"], slowing["2"])
+    contrast = contrasts_of(trials, "slowing").loc["10 - 2"]
+    assert [*contrast[["t", "df"]]] == pytest.approx([paired.statistic, 39], rel=1e-3, abs=1e-3)
+    interaction = contrasts_of(trials, "group-slowing").loc["(patient - control) x (10 - 2)"]
+    assert interaction["estimate"] == pytest.approx(change["patient"].mean() - change["control"].mean())
+
+
+def test_a_group_difference_that_a_covariate_explains_goes_when_it_is_adjusted_for():
+    trials = two_visits(0)
+    people = trials[["participant", "group"]].drop_duplicates()
+    people["age"] = np.random.default_rng(1).normal(30, 8, 40) + 12 * (people["group"] == "patient")
+    age = trials["participant"].map(people.set_index("participant")["age"])
+    later_and_rare = (trials["session"] == "10") & (trials["state2"] == 2)
+    trials["rt2"] += 0.02 * age * later_and_rare
+    for name in ("patient - control", "(patient - control) x (10 - 2)"):
+        assert contrasts_of(trials, "group-slowing")["p"][name] < 0.001
+        assert contrasts_of(trials, "group-slowing", people, ["age", "group"])["p"][name] > 0.05
+
+
+def test_a_contrast_is_that_of_the_sample_however_uneven_a_covariates_categories():
+    trials = two_visits(0)
+    people = pd.DataFrame({"participant": trials["participant"].unique(), "hand": ["l"] * 3 + ["r"] * 37})
+    plain = contrasts_of(trials, "slowing")["estimate"]
+    np.testing.assert_allclose(contrasts_of(trials, "slowing", people, "hand")["estimate"], plain)
+    people.loc[39, "hand"] = "both"
+    assert regress(trials, "slowing", people, "hand").notes == [
+        "Left out, as nobody else has the same hand: p39."
+    ]
+
+
+def test_labels_of_sessions_change_nothing_where_nobody_came_twice():
+    trials = study("groups")
+    dated = regress(trials.assign(session="day of " + trials["participant"]), "group")
+    pd.testing.assert_frame_equal(dated.coefficients, regress(trials, "group").coefficients)
+    assert dated.notes == []
+
+
+@pytest.mark.parametrize(
+    ("change", "contrasts", "note"),
+    [
+        (lambda t: t.assign(session=t["session"] + t["participant"]), [], "sessions were pooled"),
+        (lambda t: t.query("session == 'pre' or participant == 'p01'"), [], "Session post was left out"),
+        (lambda t: t.query("session == 'pre' or group == 'patient'"), ["post - pre"], "cannot be estimated"),
+    ],
+)
+def test_sessions_that_cannot_be_compared_are_named(change, contrasts, note):
+    fit = regress(change(study("visits")), "group")
+    assert fit.contrasts["contrast"].tolist() == [*contrasts, "patient - control"]
+    assert note in " ".join(fit.notes)
+
+
+def test_a_first_visit_without_a_label_comes_first():
+    trials = study("visits")
+    unnamed = contrasts_of(trials.assign(session=trials["session"].map({"post": "2"})), "stay")
+    assert unnamed["t"]["2 - unnamed"] == pytest.approx(contrasts_of(trials, "stay")["t"]["post - pre"], 1e-3)
+
+
+def test_numbered_groups_and_sessions_get_different_names():
+    trials = study("visits").replace({"pre": "1", "post": "2", "control": "1", "patient": "2"})
+    names = ["2 - 1", "group 2 - group 1", "(group 2 - group 1) x (2 - 1)"]
+    assert contrasts_of(trials, "group").index.tolist() == names
+
+
+def test_a_crossover_compares_treatments_within_people():
+    trials = two_visits(2)
+    on_drug = (trials["group"] == "patient") == (trials["session"] == "2")
+    trials["group"] = np.where(on_drug, "drug", "placebo")
+    means = trials.groupby(["participant", "group", "state2"])["rt2"].mean().unstack()
+    slowing = (means[2] - means[1]).unstack()
+    contrast = contrasts_of(trials, "group-slowing").loc["placebo - drug"]
+    assert contrast["t"] == pytest.approx(ttest_rel(slowing["placebo"], slowing["drug"]).statistic, rel=0.1)

@@ -38,17 +38,17 @@ def report(results, out):
 @pytest.mark.parametrize(
     ("name", "regressions", "split"),
     [
-        ("standard", {"stay"}, []),
-        ("stroop", {"stay", "lag", "second-stage", "rt"}, ["lag"]),
-        ("tones", {"stay", "group"}, ["group"]),
-        ("images", {"stay", "images"}, ["condition"]),
+        ("standard", {"stay", "slowing"}, []),
+        ("stroop", {"stay", "lag", "second-stage", "rt", "slowing"}, ["lag"]),
+        ("tones", {"stay", "group", "slowing", "group-slowing"}, ["group"]),
+        ("images", {"stay", "images", "slowing"}, ["condition"]),
     ],
 )
 def test_each_design_gets_its_own_analyses_and_a_reason_for_the_rest(tmp_path, name, regressions, split):
     results = analysed(simulated(name), preset(name))
     page = report(results, tmp_path)
     assert set(results.regressions) == regressions
-    for regression in ("stay", "lag", "second-stage", "rt", "group", "images"):
+    for regression in ("stay", "lag", "second-stage", "rt", "group", "images", "slowing"):
         file = tmp_path / "regressions" / f"{regression}.csv"
         if regression in regressions:
             pd.testing.assert_frame_equal(
@@ -93,11 +93,33 @@ def test_a_misspelt_name_is_refused_rather_than_skipped():
         analysed(simulated("standard"), covariates=["ages"], age=range(12))
 
 
-def test_covariates_that_nobody_has_together_leave_the_plain_regression():
+def test_covariates_that_nobody_has_together_leave_the_plain_regression(tmp_path):
     half = [20.0, 30, 40, 50, 60, 70, *[np.nan] * 6]
     results = analysed(simulated("standard"), covariates=["age", "iq"], age=half, iq=half[::-1])
     assert results.regressions["stay"].formula == "stay ~ reward * transition"
     assert "covariates in the stay regression" in results.left_out
+    assert ", unadjusted" in report(results, tmp_path)
+    assert "could not be adjusted" in methods(results)["Analysis"]
+
+
+def test_two_visits_of_two_groups_are_reported_apart_and_adjusted(tmp_path):
+    trials = simulated("tones")
+    trials = trials.assign(session=np.where(trials["trial"] > 100, "10", "2"))
+    results = analysed(trials, covariates=["age"], age=range(12))
+    assert "between each participant's sessions" in report(results, tmp_path)
+    assert list(pd.read_csv(tmp_path / "stay.csv"))[:3] == ["participant", "session", "group"]
+    assert (tmp_path / "figures" / "stay_group-session.svg").exists()
+
+    effects = pd.read_csv(tmp_path / "main_effects.csv").set_index("effect")
+    assert set(effects["adjusted_for"]) == {"age"}
+    assert effects.index.is_unique
+    assert effects["regression"]["reward:transition, 10 - 2"] == "stay"
+    assert effects["regression"]["reward:transition, (single - dual) x (10 - 2)"] == "group"
+    assert effects["regression"]["second-stage slowing (s), rare - common"] == "slowing"
+
+    own = trials.query("participant == 's002' and session == '10'").groupby("transition")["rt2"].mean()
+    slowing = pd.read_csv(tmp_path / "slowing.csv").set_index(["participant", "session"])["slowing"]
+    assert slowing["s002", 10] == pytest.approx(own["rare"] - own["common"])
 
 
 def test_a_column_with_too_many_levels_is_not_drawn():

@@ -7,13 +7,22 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from analysis.regression.designs import DESIGNS, Design, NotEstimableError, stay
+from analysis.regression.covariates import (
+    add_covariates,
+    choose_covariates,
+    covariate_table,
+    leave_out_loners,
+)
+from analysis.regression.designs import BY_GROUP, DESIGNS, Design, require
+from analysis.regression.factors import add_groups, add_sessions, choose_groups, choose_sessions
 from analysis.regression.inference import coefficient_tests, contrast_tests
-from analysis.regression.mixed import fit_linear, fit_logistic
-from conditions.errors import UserError, suggest
+from analysis.regression.levels import anyone_came_again
+from analysis.regression.linear import fit_linear
+from analysis.regression.mixed import MixedFit, fit_logistic
+from analysis.regression.terms import NotEstimableError, Weights, check_size, product
+from conditions.errors import UserError, listed, suggest
 
 FEW_PARTICIPANTS = 20
-MAX_COVARIATES = 30
 SEPARATED = 10  # log odds this far from 0, a chance of 1 in 22,000, are on their way to infinity
 THREAD_POOLS = ThreadpoolController()
 
@@ -24,15 +33,19 @@ class Regression:
     formula: str
     coefficients: pd.DataFrame  # term, estimate, se, z, p
     contrasts: pd.DataFrame  # contrast, estimate, se, t, df, p; and lme4's wald_se, wald_p
-    random_effects: pd.DataFrame  # their covariance, by term
+    random_effects: pd.DataFrame  # their covariance between participants, by term
     singular: bool
     converged: bool
-    deviance: float  # of the single trials; for `rt`, the REML criterion
+    deviance: float  # of the single trials; for response times, the REML criterion
     participants: int
     observations: int
     coding: list[str]
     dropped: list[str]  # terms of the formula that the others determine
     notes: list[str]
+    session_effects: pd.DataFrame | None  # the covariance of a session's departure from its participant
+    group_contrasts: list[str]  # those of the contrasts that compare groups
+    covariates: list[str]  # those that it is adjusted for
+    covariate_terms: list[str]
 
 
 def regress(
@@ -41,9 +54,12 @@ def regress(
     participants: pd.DataFrame | None = None,
     covariates: Sequence[str] | str = (),
 ) -> Regression:
-    """Fit the regression `stay`, `lag`, `second-stage`, `rt`, `group` or `images` to a trial table.
+    """Fit a regression to a trial table.
 
-    `covariates`, for `stay`, are columns of `participants`, a table with a row a participant.
+    `name` is `stay`, `lag`, `second-stage`, `rt`, `images` or `slowing`. To compare groups, it is
+    `group` (for `stay`), or `group-lag`, `group-images` and so on.
+    `covariates` are columns of `participants`, a table with a row a participant.
+    Where people came more than once, session is a term too.
     Data that cannot support the regression raises NotEstimableError, a UserError.
     """
     design = make_design(trials, name, participants, covariates)
@@ -51,100 +67,140 @@ def regress(
         return fit_design(name, design)
 
 
-def fit_design(name: str, design: Design) -> Regression:
-    person, people = pd.factorize(design.rows["participant"])
-    if len(people) < 2:
+def make_design(
+    trials: pd.DataFrame, name: str, participants: pd.DataFrame | None, covariates: Sequence[str] | str
+) -> Design:
+    if name not in DESIGNS and name not in BY_GROUP:
+        raise UserError(f"There is no regression named {name}. {suggest(name, [*DESIGNS, *BY_GROUP])}")
+    people = covariate_table(participants, covariates) if len(covariates) else None
+    by_group = name in BY_GROUP
+    if by_group:
+        require(trials, ["group"], "groups")
+    elif "group" in trials:
+        trials = trials.drop(columns="group")  # reading it takes time
+    design = DESIGNS[BY_GROUP.get(name, name)](trials)
+
+    # First settle who and what is in it, since the coding of every term depends on that.
+    if people is not None:
+        if by_group:
+            people = people.drop(columns="group", errors="ignore")  # it is a term already
+        people = choose_covariates(design, people)
+        if by_group or design.contrasts or anyone_came_again(design.rows):
+            leave_out_loners(design, people)
+    if by_group:
+        choose_groups(design)
+    choose_sessions(design)
+    if design.rows["participant"].nunique() < 2:
         raise NotEstimableError("it needs two or more participants")
+
+    add_sessions(design)
+    if by_group:
+        add_groups(design)
+    check_size(len(design.fixed))
+    if people is not None:
+        add_covariates(design, people)
+    return design
+
+
+def fit_design(name: str, design: Design) -> Regression:
     terms = estimable_terms(design)
-    fixed = np.column_stack([design.fixed[term] for term in terms])
     random = [term for term in design.random if term in terms]
+    fit = fit_terms(design, terms, random)
+
     notes = design.notes
     if dropped := [term for term in design.fixed if term not in terms]:
-        notes.append(f"Dropped, as constant or determined by the other terms: {', '.join(dropped)}.")
-    if "rt" in design.rows:
-        observations = len(person)
-        if observations <= len(people) * len(terms):
-            raise NotEstimableError("it has fewer trials with a lag than random effects")
-        fit = fit_linear(fixed, design.rows["rt"].to_numpy(), person)
-    else:
-        observations = int(design.rows["pairs"].sum())
-        if len(terms) >= len(person):
-            raise NotEstimableError(f"{len(people)} participants are too few for its {len(terms)} terms")
-        fit = fit_logistic(*grid(design.rows, person, fixed, [terms.index(term) for term in random]))
-        if np.abs(fixed @ fit.estimates).max() > SEPARATED:
-            raise NotEstimableError("after some kind of trial, people always stay or always switch")
-    if len(people) < FEW_PARTICIPANTS:
-        notes.append(f"With only {len(people)} participants, its p values are only a rough guide.")
-    weights = np.array([[row.get(term, 0) for term in terms] for row in design.contrasts.values()])
+        notes.append(f"Dropped, as constant or determined by the other terms: {listed(dropped, 30)}.")
+    contrasts = {contrast_name(parts): weights for parts, weights in design.contrasts.items()}
+    if lost := [
+        contrast for contrast, weights in contrasts.items() if not weights.keys().isdisjoint(dropped)
+    ]:
+        notes.append(f"These contrasts cannot be estimated: {listed(lost)}.")
+        contrasts = {contrast: weights for contrast, weights in contrasts.items() if contrast not in lost}
+    people = len(fit.influence)
+    if people < FEW_PARTICIPANTS:
+        notes.append(f"With only {people} participants, its p values are only a rough guide.")
+
+    spreads = [pd.DataFrame(spread, random, random) for spread in fit.spreads]
+    group_terms = set(design.group_terms)
     return Regression(
         name=name,
         formula=design.formula,
         coefficients=coefficient_tests(terms, fit),
-        contrasts=contrast_tests(list(design.contrasts), weights.reshape(-1, len(terms)), fit),
-        random_effects=pd.DataFrame(fit.spread, random, random),
-        singular=fit.rank < len(random),
+        contrasts=contrast_tests(list(contrasts), weight_matrix(design, contrasts, terms), fit),
+        random_effects=spreads[0],
+        singular=fit.singular,
         converged=fit.converged,
         deviance=fit.deviance,
-        participants=len(people),
-        observations=observations,
+        participants=people,
+        observations=len(design.rows) if "rt" in design.rows else int(design.rows["pairs"].sum()),
         coding=design.coding,
         dropped=dropped,
         notes=notes,
+        session_effects=spreads[1] if design.sessions else None,
+        group_contrasts=[contrast for contrast, weights in contrasts.items() if group_terms & set(weights)],
+        covariates=design.covariates,
+        covariate_terms=list(design.covariate_means),
     )
 
 
-def make_design(
-    trials: pd.DataFrame, name: str, participants: pd.DataFrame | None, covariates: Sequence[str] | str
-) -> Design:
-    if name not in DESIGNS:
-        raise UserError(f"There is no regression named {name}. {suggest(name, DESIGNS)}")
-    if not len(covariates):
-        return DESIGNS[name](trials)
-    if name != "stay":
-        raise UserError(f"Only the stay regression takes covariates. Run {name} without them.")
-    return stay(trials, covariate_table(participants, covariates))
+def fit_terms(design: Design, terms: list[str], random: list[str]) -> MixedFit:
+    rows = design.rows
+    person, people = pd.factorize(rows["participant"])
+    session = pd.factorize(rows["session"])[0] if design.sessions else np.zeros(len(rows), int)
+    fixed = np.column_stack([design.fixed[term] for term in terms])
+    random_columns = [terms.index(term) for term in random]
+    too_few = NotEstimableError(f"{len(people)} participants are too few for its {len(terms)} terms")
+    if "rt" in rows:
+        if len(rows) <= len(people) * len(random):
+            raise NotEstimableError("it has fewer trials than random effects")
+        if len(people) <= 1 + len(design.covariate_means) + bool(design.group_terms):
+            raise too_few
+        return fit_linear(fixed, random_columns, rows["rt"].to_numpy(), person, session)
+    if len(terms) >= len(rows):
+        raise too_few
+    fit = fit_logistic(*grid(rows, person, session, fixed, random_columns))
+    if np.abs(fixed @ fit.estimates).max() > SEPARATED:
+        raise NotEstimableError("after some kind of trial, people always stay or always switch")
+    return fit
 
 
-def covariate_table(participants: pd.DataFrame | None, covariates: Sequence[str] | str) -> pd.DataFrame:
-    names = [covariates] if isinstance(covariates, str) else list(dict.fromkeys(covariates))
-    if participants is None or "participant" not in participants or participants.shape[1] < 2:
-        raise UserError(
-            f"The covariate {names[0]} needs a participants table, with a column named participant and "
-            "one for each covariate. Give it with --participants, or as participants= in Python."
-        )
-    table = participants.astype({"participant": "str"}).set_index("participant")
-    if table.index.has_duplicates:
-        twice = table.index[table.index.duplicated()][0]
-        raise UserError(f"The participants table has several rows for {twice}. Keep one.")
-    if len(names) > MAX_COVARIATES:
-        raise UserError(f"{len(names)} covariates were named, and the limit is {MAX_COVARIATES}.")
-    for name in names:
-        if name not in table:
-            raise UserError(f"The participants table has no column {name}. {suggest(name, table.columns)}")
-    return table[names].replace([np.inf, -np.inf], np.nan)
+def contrast_name(parts: tuple[str, ...]) -> str:
+    return parts[0] if len(parts) == 1 else " x ".join(f"({part})" for part in parts)
+
+
+def weight_matrix(design: Design, contrasts: dict[str, Weights], terms: list[str]) -> np.ndarray:
+    """[contrast, term], for someone at the sample's mean of every covariate."""
+    typical = {"intercept": 1.0} | design.covariate_means
+    matrix = np.zeros((len(contrasts), len(terms)))
+    for row, weights in enumerate(contrasts.values()):
+        adjusted = product(weights, typical)
+        matrix[row] = [adjusted.get(term, 0) for term in terms]
+    return matrix
 
 
 def estimable_terms(design: Design) -> list[str]:
-    """Like lme4, drop a term that those before it determine; but only if no hypothesis rests on it."""
-    columns = np.array(list(design.fixed.values()))
+    """Like lme4, drop a term that the others determine; but never one that the regression is about."""
+    may_go = {*design.nuisance, *design.optional}
+    names = sorted(design.fixed, key=lambda term: term in may_go)
+    columns = np.array([design.fixed[term] for term in names])
     remainder = columns @ columns.T
     sizes = remainder.diagonal().copy()
-    kept = []
-    for index, term in enumerate(design.fixed):
+    kept = set()
+    for index, term in enumerate(names):
         if remainder[index, index] > 1e-9 * sizes[index]:
             remainder -= np.outer(remainder[index], remainder[index] / remainder[index, index])
-            kept.append(term)
-        elif term not in design.nuisance:
+            kept.add(term)
+        elif term not in may_go:
             raise NotEstimableError(f"some kind of trial never occurs, so {term} cannot be estimated")
-    return kept
+    return [term for term in design.fixed if term in kept]
 
 
 def grid(
-    rows: pd.DataFrame, person: np.ndarray, fixed: np.ndarray, random: list[int]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Lay the rows out by cell and person, so that a cell has the same random terms for everyone."""
+    rows: pd.DataFrame, person: np.ndarray, session: np.ndarray, fixed: np.ndarray, random: list[int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Lay the rows out by cell and person. A cell has the same session and random terms for everyone."""
     people = person.max() + 1
-    kind = np.zeros(len(person), int)
+    kind = session
     for column in random:
         kind = pd.factorize(3 * kind + fixed[:, column].astype(int))[0]  # each is -1, 0 or 1
     repeat = pd.Series(kind).groupby(kind * people + person).cumcount().to_numpy()
@@ -155,6 +211,8 @@ def grid(
         table[cell, person] = values
         return table
 
-    shared = np.empty((len(cells), len(random)))
-    shared[cell] = fixed[:, random]
-    return laid_out(fixed), shared, laid_out(rows["stays"].to_numpy()), laid_out(rows["pairs"].to_numpy())
+    example = np.empty(len(cells), int)  # a row of each cell
+    example[cell] = np.arange(len(cell))
+    stays = laid_out(rows["stays"].to_numpy())
+    pairs = laid_out(rows["pairs"].to_numpy())
+    return laid_out(fixed), fixed[example][:, random], session[example], stays, pairs

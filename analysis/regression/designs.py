@@ -1,84 +1,115 @@
-"""The six regressions: each one's rows, terms and planned contrasts.
+"""What each regression asks of one person's session: its rows, terms and planned contrasts.
 
-Terms are built from arrays. No name or level of a user's is ever parsed as a formula.
+`factors.py` adds sessions and groups to these, and `covariates.py` adds covariates.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from analysis.pairs import KEYS_BACK, has, response_times, second_stage_pairs, stay_pairs
-from conditions.errors import UserError, listed
-
-Terms = dict[str, np.ndarray]
-Weights = dict[str, float]
+from analysis.pairs import (
+    KEYS_BACK,
+    has,
+    response_times,
+    second_stage_pairs,
+    second_stage_times,
+    stay_pairs,
+)
+from analysis.regression.levels import named_sessions
+from analysis.regression.terms import (
+    NotEstimableError,
+    Terms,
+    Weights,
+    cross,
+    differences,
+    indicator,
+    interact,
+    levels_of,
+    with_intercept,
+)
 
 LAGS = ("lag0", "lag1", "lag2")
-MAX_LEVELS = 12
 PICTURE_CONTRASTS = {
     "positive - threat": (("common-positive", "rare-positive"), ("common-threat", "rare-threat")),
     "common - rare": (("common-positive", "common-threat"), ("rare-positive", "rare-threat")),
 }
 
 
-class NotEstimableError(UserError):
-    """These data cannot support the analysis."""
-
-    @property
-    def reason(self) -> str:
-        return f"{self.args[0][0].upper()}{self.args[0][1:]}."
-
-    def __str__(self) -> str:
-        return f"This analysis cannot be run: {self.args[0]}."
-
-
 @dataclass
 class Design:
-    """`rows` holds `participant` and either `rt`, or `stays` out of `pairs`. A term has a value a row."""
+    """`rows` holds `participant` and either `rt`, or `stays` out of `pairs`, in order of participant."""
 
     rows: pd.DataFrame
-    formula: str
+    outcome: str
+    predictors: str  # as in a formula; sessions, groups and covariates interact with these
     fixed: Terms
     random: list[str]
-    contrasts: dict[str, Weights] = field(default_factory=dict)
-    nuisance: list[str] = field(default_factory=list)  # terms to drop if the others determine them
+    effect: Weights  # what is compared between groups and between sessions
+    # A contrast's key holds the differences that it multiplies, such as ("patient - control", "2 - 1").
+    contrasts: dict[tuple[str, ...], Weights] = field(default_factory=dict)
+    nuisance: list[str] = field(default_factory=list)  # terms that interact with nothing
+    optional: list[str] = field(default_factory=list)  # others to drop if the rest determine them
+    sessions: list[str] = field(default_factory=list)  # in order; empty where session is no term
+    group_terms: list[str] = field(default_factory=list)
+    covariates: list[str] = field(default_factory=list)
+    covariate_means: Weights = field(default_factory=dict)  # by term; contrasts are taken there
     coding: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def formula(self) -> str:
+        predictors = self.predictors
+        between = self.covariates
+        grouped = bool(self.group_terms)
+        if " + " in predictors and (self.sessions or between or grouped):
+            predictors = f"({predictors})"
+        if self.sessions:
+            predictors += " * session"
+        if between:
+            predictors += f" * ({' + '.join(['group', *between] if grouped else between)})"
+        elif grouped:
+            predictors = f"group * {predictors}"
+        return f"{self.outcome} ~ {' + '.join([predictors, *self.nuisance])}"
+
+    def interacting(self) -> Terms:
+        """The terms that a further factor or covariate multiplies."""
+        apart = {*self.nuisance, *self.group_terms}
+        return {term: values for term, values in self.fixed.items() if term not in apart}
+
+    def keep(self, wanted: pd.Series) -> None:
+        """Keep only the rows for which `wanted` is true."""
+        mask = wanted.to_numpy(bool)
+        if not mask.all():
+            self.rows = self.rows[mask]
+            self.fixed = {term: values[mask] for term, values in self.fixed.items()}
+
 
 def count(pairs: pd.DataFrame, *by: str) -> pd.DataFrame:
-    """Binomial cells, in order of participant. A pair with no value in a column is left out."""
-    codes, levels = zip(*(pd.factorize(pairs[name]) for name in ("participant", *by)), strict=True)
+    """Binomial cells, also by session and group. A pair with no value in a `by` column is left out."""
+    pairs = named_sessions(pairs)
+    names = ["participant", *by]
+    codes = [pd.factorize(pairs[name])[0] for name in names]
     known = np.flatnonzero(np.min(codes, axis=0) >= 0)
     if not len(known):
         raise NotEstimableError(f"no pair of consecutive complete trials has a {' and a '.join(by)}")
-    cell, keys = pd.factorize(
-        np.ravel_multi_index([code[known] for code in codes], [len(level) for level in levels]), sort=True
-    )
-    example = np.empty(len(keys), int)
+    for name in ("session", "group"):
+        if name in pairs:
+            names.append(name)
+            codes.append(pd.factorize(pairs[name])[0] + 1)  # having none is a level too
+    place = np.ravel_multi_index([code[known] for code in codes], [code.max() + 1 for code in codes])
+    cell, cells = pd.factorize(place, sort=True)
+    example = np.empty(len(cells), int)
     example[cell] = known
-    labels = {name: pairs[name].array.take(example) for name in ("participant", *by)}
+    labels = {name: pairs[name].array.take(example) for name in names}
     stays = np.bincount(cell, pairs["stay"].to_numpy()[known])
     return pd.DataFrame(labels | {"stays": stays, "pairs": np.bincount(cell)}, copy=False)
 
 
-def interact(left: Terms, right: Terms) -> Terms:
-    return {f"{a}:{b}": left[a] * right[b] for b in right for a in left}
-
-
-def cross(left: Terms, right: Terms) -> Terms:
-    return left | right | interact(left, right)
-
-
-def with_intercept(terms: Terms) -> Terms:
-    return {"intercept": np.ones(len(next(iter(terms.values()))))} | terms
-
-
-def indicator(values: pd.Series, level: object) -> np.ndarray:
-    return (values.to_numpy() == level).astype(float)
+def require(trials: pd.DataFrame, columns: Iterable[str], what: str) -> None:
+    if not any(has(trials, column) for column in columns):
+        raise NotEstimableError(f"the data has no {what}")
 
 
 def reward(rows: pd.DataFrame) -> Terms:
@@ -89,78 +120,14 @@ def reward_by_transition(rows: pd.DataFrame) -> Terms:
     return cross(reward(rows), {"transition": 2 * indicator(rows["transition"], "common") - 1})
 
 
-def levels_of(values: pd.Series) -> list:
-    levels = sorted(values.unique())
-    if len(levels) > MAX_LEVELS:
-        raise NotEstimableError(
-            f"the column {values.name} has {len(levels)} categories ({levels[0]}, …, {levels[-1]}), and "
-            f"the limit is {MAX_LEVELS}; if it is meant to be a number, mend the entries that are not"
-        )
-    return levels
+def planned(contrasts: dict[str, Weights]) -> dict[tuple[str, ...], Weights]:
+    return {(name,): weights for name, weights in contrasts.items()}
 
 
-def sum_coded(values: pd.Series) -> tuple[Terms, str]:
-    """A term for each level but the first, which is -1 in all. Two levels give one ±1 term."""
-    first, *others = levels_of(values)
-    names = [f"{values.name}[{level}]" for level in others] if others[1:] else [str(values.name)]
-    terms = {
-        name: indicator(values, level) - indicator(values, first)
-        for name, level in zip(names, others, strict=True)
-    }
-    if others[1:]:
-        return terms, f"{values.name} was sum-coded ({first} = −1, the level in brackets = +1)"
-    return terms, f"{values.name} was coded {first} = −1, {others[0]} = +1"
-
-
-def differences(levels: dict[str, Weights]) -> dict[str, Weights]:
-    """Every later level minus every earlier one."""
-    return {
-        f"{b} - {a}": {
-            term: levels[b].get(term, 0) - levels[a].get(term, 0) for term in levels[a] | levels[b]
-        }
-        for a, b in combinations(levels, 2)
-    }
-
-
-def require(trials: pd.DataFrame, columns: Iterable[str], what: str) -> None:
-    if not any(has(trials, column) for column in columns):
-        raise NotEstimableError(f"the data has no {what}")
-
-
-def stay(trials: pd.DataFrame, covariates: pd.DataFrame | None = None) -> Design:
-    """`covariates` is indexed by participant."""
+def stay(trials: pd.DataFrame) -> Design:
     rows = count(stay_pairs(trials), "reward", "transition")
-    between: Terms = {}
-    used, coding, notes = [], [], []
-    if covariates is not None:
-        people = covariates.reindex(rows["participant"].unique())
-        notes = [f"{name} was dropped: it does not vary." for name in people if people[name].nunique() < 2]
-        people = people.loc[:, people.nunique() > 1]
-        for name in people.columns[people.isna().any()]:
-            lacking = people.index[people[name].isna()]
-            notes.append(f"Left out for lack of {name}: {listed(lacking, 30)}.")
-        people = people.dropna()
-        rows = rows[rows["participant"].isin(people.index)]
-        for name, values in people.items():
-            each_row = values.reindex(rows["participant"])
-            if values.nunique() < 2:
-                notes.append(f"{name} was dropped: it does not vary among those who have every covariate.")
-                continue
-            if values.nunique() > 2 and pd.api.types.is_numeric_dtype(values):
-                terms = {str(name): (each_row.to_numpy(float) - values.mean()) / values.std()}
-                how = f"{name} was z-scored across participants"
-            else:
-                terms, how = sum_coded(each_row)
-            between |= terms
-            used.append(str(name))
-            coding.append(how)
-    within = reward_by_transition(rows)
-    fixed = cross(within, between)
-    if len(fixed) != 3 + 4 * len(between) or "intercept" in fixed:
-        raise UserError(f"A covariate ({', '.join(used)}) is named like a term of the regression. Rename it.")
-    formula = "stay ~ reward * transition" + (f" * ({' + '.join(used)})" if used else "")
-    nuisance = [term for term in fixed if term not in within]
-    return Design(rows, formula, with_intercept(fixed), ["intercept", *within], {}, nuisance, coding, notes)
+    fixed = with_intercept(reward_by_transition(rows))
+    return Design(rows, "stay", "reward * transition", fixed, list(fixed), effect={"reward:transition": 1})
 
 
 def lag_indicators(rows: pd.DataFrame) -> Terms:
@@ -168,13 +135,22 @@ def lag_indicators(rows: pd.DataFrame) -> Terms:
 
 
 def by_lag(rows: pd.DataFrame, slopes: Terms) -> Design:
-    """Each slope at each lag. Lag 2 is the intercept. The last slope is compared between lags."""
+    """Each slope at each lag. Lag 2 is the intercept. The last slope is the one compared."""
     lags = lag_indicators(rows)
     fixed = with_intercept({name: lags[name] for name in LAGS[:2]} | interact(lags, slopes))
     inner = " + ".join(slopes)
-    formula = f"stay ~ lag0 + lag1 + (lag0 + lag1 + lag2):{f'({inner})' if len(slopes) > 1 else inner}"
-    contrasts = differences({name: {f"{name}:{list(slopes)[-1]}": 1} for name in LAGS})
-    return Design(rows, formula, fixed, list(fixed), contrasts)
+    if len(slopes) > 1:
+        inner = f"({inner})"
+    compared = {name: f"{name}:{list(slopes)[-1]}" for name in LAGS}
+    return Design(
+        rows,
+        outcome="stay",
+        predictors=f"lag0 + lag1 + (lag0 + lag1 + lag2):{inner}",
+        fixed=fixed,
+        random=list(fixed),
+        effect=dict.fromkeys(compared.values(), 1 / len(LAGS)),
+        contrasts=planned(differences({name: {term: 1} for name, term in compared.items()})),
+    )
 
 
 def lag(trials: pd.DataFrame) -> Design:
@@ -192,45 +168,46 @@ def second_stage(trials: pd.DataFrame) -> Design:
 def rt(trials: pd.DataFrame) -> Design:
     require(trials, ["load", "lag"], "working-memory load")
     require(trials, ["rt1"], "response times")
-    rows = response_times(trials).dropna(subset="lag")
+    rows = named_sessions(response_times(trials).dropna(subset="lag"))
     if not (rows.groupby("participant")["rt"].nunique() > len(LAGS)).any():
         raise NotEstimableError("nobody's response times vary enough on the trials that have a lag")
     lags = lag_indicators(rows)
     nuisance = [*(f"same_key{back + 1}" for back in range(KEYS_BACK)), "last_reward", "last_stroop"]
     terms = {name: lags[name] for name in LAGS[:2]} | {name: rows[name].to_numpy() for name in nuisance}
     fixed = with_intercept(terms)
-    contrasts = differences({"lag0": {"lag0": 1}, "lag1": {"lag1": 1}, "lag2": {}})
-    coding = [
+    coding = (
         "whether the same key had been pressed 1 to 5 trials earlier, and the previous trial's reward and "
         "Stroop result, were ±1, or 0 where there was none"
-    ]
-    return Design(rows, f"rt1 ~ {' + '.join(terms)}", fixed, list(fixed), contrasts, nuisance, coding)
+    )
+    return Design(
+        rows,
+        outcome="rt1",
+        predictors="lag0 + lag1",
+        fixed=fixed,
+        random=list(fixed),
+        effect={"intercept": 1, "lag0": 1 / len(LAGS), "lag1": 1 / len(LAGS)},
+        contrasts=planned(differences({"lag0": {"lag0": 1}, "lag1": {"lag1": 1}, "lag2": {}})),
+        nuisance=nuisance,
+        coding=[coding],
+    )
 
 
-def group(trials: pd.DataFrame) -> Design:
-    require(trials, ["group"], "groups")
-    pairs = stay_pairs(trials)
-    rows = count(pairs, "group", "reward", "transition")
-    members = rows[["participant", "group"]].drop_duplicates()
-    sizes = members["group"].value_counts()
-    notes = [f"Group {name} was left out: it has one member." for name in sizes.index[sizes < 2]]
-    if len(ungrouped := pairs.loc[pairs["group"].isna(), "participant"].unique()):
-        notes.append(f"Left out for lack of a group: {listed(ungrouped, 30)}.")
-    if (sizes >= 2).sum() < 2:
-        raise NotEstimableError("it needs two groups with two or more participants each")
-    if notes:
-        rows = rows[rows["group"].isin(sizes.index[sizes >= 2])]
-    groups, coding = sum_coded(rows["group"])
-    within = reward_by_transition(rows)
-    fixed = with_intercept(cross(groups, within))
-    first, *others = levels_of(rows["group"])
-    interactions = [f"{name}:reward:transition" for name in groups]
-    levels: dict[str, Weights] = {first: dict.fromkeys(interactions, -1)}
-    levels |= {level: {term: 1} for level, term in zip(others, interactions, strict=True)}
-    crossover = members["participant"].duplicated().any()  # then group, too, varies within a person
-    random = list(fixed) if crossover else ["intercept", *within]
-    formula = "stay ~ group * reward * transition"
-    return Design(rows, formula, fixed, random, differences(levels), [], [coding], notes)
+def slowing(trials: pd.DataFrame) -> Design:
+    require(trials, ["rt2"], "second-stage response times")
+    rows = named_sessions(second_stage_times(trials))
+    if not (rows.groupby("participant")["rt"].nunique() > 2).any():
+        raise NotEstimableError("nobody's second-stage response times vary enough")
+    fixed = with_intercept({"rare": indicator(rows["transition"], "rare")})
+    return Design(
+        rows,
+        outcome="rt2",
+        predictors="rare",
+        fixed=fixed,
+        random=list(fixed),
+        effect={"rare": 1},
+        contrasts=planned({"rare - common": {"rare": 1}}),
+        coding=["rare was 1 after a rare transition on the same trial, and 0 after a common one"],
+    )
 
 
 def images(trials: pd.DataFrame) -> Design:
@@ -244,14 +221,23 @@ def images(trials: pd.DataFrame) -> Design:
     within = reward_by_transition(rows)
     position = rows["position"].to_numpy()
     fixed = with_intercept(cross(within, blocks)) | {"position": position - (1 + position.max()) / 2}
-    term = {level: f"reward:transition:{name}" for level, name in zip(others, blocks, strict=True)}
+
+    term = {level: f"reward:transition:condition[{level}]" for level in others}
     contrasts: dict[str, Weights] = {f"{level} - neutral": {term[level]: 1} for level in others}
     for name, (plus, minus) in PICTURE_CONTRASTS.items():
         if {*plus, *minus} <= set(others):
             contrasts[name] = {term[level]: 0.5 if level in plus else -0.5 for level in plus + minus}
-    coding = ["each condition was compared with neutral (0/1), and the block's position was centred"]
-    formula = "stay ~ reward * transition * condition + position"
-    return Design(rows, formula, fixed, ["intercept", *within], contrasts, ["position"], coding)
+    return Design(
+        rows,
+        outcome="stay",
+        predictors="reward * transition * condition",
+        fixed=fixed,
+        random=["intercept", *within],
+        effect={"reward:transition": 1.0} | dict.fromkeys(term.values(), 1 / len(levels)),
+        contrasts=planned(contrasts),
+        nuisance=["position"],
+        coding=["each condition was compared with neutral (0/1), and the block's position was centred"],
+    )
 
 
 DESIGNS: dict[str, Callable[[pd.DataFrame], Design]] = {
@@ -259,6 +245,8 @@ DESIGNS: dict[str, Callable[[pd.DataFrame], Design]] = {
     "lag": lag,
     "second-stage": second_stage,
     "rt": rt,
-    "group": group,
     "images": images,
+    "slowing": slowing,
 }
+# Each design has a twin that compares groups: its name, and the design's.
+BY_GROUP = {"group" if name == "stay" else f"group-{name}": name for name in DESIGNS}

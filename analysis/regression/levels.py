@@ -36,6 +36,20 @@ def ordered_levels(values: Iterable[object]) -> list[str]:
     return sorted(labels, key=lambda label: (natural_key(label), label))
 
 
+def named_sessions(table: pd.DataFrame) -> pd.DataFrame:
+    """The table, with a label for any session that has none."""
+    if "session" not in table:
+        return table
+    return table.assign(session=table["session"].fillna(UNNAMED_SESSION))
+
+
+def anyone_came_again(table: pd.DataFrame) -> bool:
+    """Whether any participant has rows from two sessions."""
+    if "session" not in table or table["session"].nunique(dropna=False) < 2:
+        return False
+    return not table[["participant", "session"]].drop_duplicates()["participant"].is_unique
+
+
 def natural_key(label: str) -> list[tuple[int, str, float]]:
     """For each word or number in the label: when it comes, its letters and its value."""
     key = []

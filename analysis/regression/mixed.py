@@ -1,8 +1,4 @@
-"""Logistic and linear mixed models whose random effects, one set a person, have a full covariance.
-
-The covariance is written as F F' for a square, unconstrained F. So there is no bound to stick at,
-and a singular fit is an ordinary minimum, at which F has lost rank.
-"""
+"""The logistic mixed model, and what it shares with the linear one."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from analysis.regression.laplace import laplace
+from analysis.regression.layers import Layers, with_session_copies
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -25,8 +22,8 @@ NO_SPREAD = 1e-3  # a direction's true SD, as a share of the SD of people's own 
 class MixedFit(NamedTuple):
     estimates: np.ndarray
     covariance: np.ndarray  # of the estimates
-    spread: np.ndarray  # the covariance of the random effects
-    rank: int  # of that
+    spreads: list[np.ndarray]  # the covariance of each layer's random effects
+    singular: bool
     deviance: float
     converged: bool
     influence: np.ndarray  # [person, term]: how far their data pull the estimates, to first order
@@ -57,13 +54,18 @@ def principal_axes(factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return directions, sds[sds > NO_SPREAD]
 
 
-def fit_logistic(fixed: np.ndarray, random: np.ndarray, stays: np.ndarray, total: np.ndarray) -> MixedFit:
+def fit_logistic(
+    fixed: np.ndarray, random: np.ndarray, session: np.ndarray, stays: np.ndarray, total: np.ndarray
+) -> MixedFit:
     """Maximise the Laplace likelihood of `stays[cell, person]` out of `total[cell, person]`.
 
-    The designs are `fixed[cell, person, term]` and `random[cell, term]`. A cell may be empty.
+    The designs are `fixed[cell, person, term]` and `random[cell, term]`, and `session[cell]` counts
+    from 0. A cell may be empty.
     """
     cells, people, terms = fixed.shape
     size = random.shape[1]
+    sessions = session.max() + 1
+    copies = with_session_copies(random, session)
     unit = 1 / np.sqrt(people)
 
     # A normal approximation, with one covariance for everyone, gives the start and the units.
@@ -73,23 +75,30 @@ def fit_logistic(fixed: np.ndarray, random: np.ndarray, stays: np.ndarray, total
     usual = np.average(log_odds, axis=1, weights=total, keepdims=True)
     weighted = random.T * weight
     basis, start = first_guess(weighted @ random, weighted @ ((log_odds - usual) * (total > 0)))
-    loadings = random @ basis @ start
+    layers = Layers.unconstrained(basis * unit, sessions)
+    start = layers.starting_point(start / unit)
+    loadings = copies @ layers.whole_factor(start)
     whiten = np.linalg.inv(np.linalg.cholesky(loadings @ loadings.T + np.diag(1 / weight)))
     whitened = (whiten @ fixed.reshape(cells, -1)).reshape(-1, terms)
     scale = np.linalg.inv(np.linalg.cholesky(whitened.T @ whitened)).T
     design = fixed.reshape(-1, terms) @ scale
     guess = scale.T @ whitened.T @ (whiten @ log_odds).ravel()
 
-    likelihood = Likelihood(design, stays, total, random @ basis * unit, np.ones((size, size), bool))
-    best, value, converged = search(likelihood, np.append(guess, start / unit))
-    factor = best[terms:].reshape(size, size) * unit
+    likelihood = Likelihood(design, stays, total, copies, layers)
+    best, value, converged = search(likelihood, np.append(guess, start))
 
     # As in glmer, standard errors come from the Hessian over all parameters. A triangle along the
     # principal axes has just as many as the fit can tell apart, even when it is singular.
-    directions, sds = principal_axes(factor)
-    triangle = np.tri(size, len(sds), dtype=bool)
-    likelihood = Likelihood(design, stays, total, random @ basis @ directions * unit, triangle)
-    point = np.append(best[:terms], (np.eye(size, len(sds)) * sds / unit)[triangle])
+    point = best[:terms]
+    turned_axes = []
+    triangles = []
+    for entries in layers.entries(best[terms:]):
+        directions, sds = principal_axes(entries * unit)
+        triangle = np.tri(size, len(sds), dtype=bool)
+        point = np.append(point, (np.eye(size, len(sds)) * sds / unit)[triangle])
+        turned_axes.append(basis @ directions * unit)
+        triangles.append(triangle)
+    likelihood = Likelihood(design, stays, total, copies, Layers(turned_axes, triangles, sessions))
     curvatures, axes = np.linalg.eigh(hessian(likelihood, point))
     converged &= bool(curvatures[0] > -CONVERGED_GRADIENT)
     inverse = scale @ axes[:terms] / np.maximum(np.abs(curvatures), 1e-12) @ axes.T
@@ -97,8 +106,8 @@ def fit_logistic(fixed: np.ndarray, random: np.ndarray, stays: np.ndarray, total
     return MixedFit(
         estimates=scale @ best[:terms],
         covariance=inverse[:, :terms] @ scale.T,
-        spread=basis @ factor @ factor.T @ basis.T,
-        rank=len(sds),
+        spreads=[factor @ factor.T for factor in layers.factors(best[terms:])],
+        singular=any(triangle.shape[1] < size for triangle in triangles),
         deviance=2 * value,
         converged=converged,
         influence=-gradients @ inverse.T,
@@ -107,29 +116,35 @@ def fit_logistic(fixed: np.ndarray, random: np.ndarray, stays: np.ndarray, total
 
 
 class Likelihood:
-    """Minus its log, at a point that holds the scaled estimates and then the `free` entries of F."""
+    """Minus its log, at a point that holds the scaled estimates and then the point of `layers`."""
 
     def __init__(
-        self, design: np.ndarray, stays: np.ndarray, total: np.ndarray, random: np.ndarray, free: np.ndarray
+        self, design: np.ndarray, stays: np.ndarray, total: np.ndarray, random: np.ndarray, layers: Layers
     ) -> None:
-        self.design, self.stays, self.total, self.random, self.free = design, stays, total, random, free
-        self.factor, self.modes = np.zeros(free.shape), np.zeros((free.shape[1], total.shape[1]))
+        self.design = design
+        self.stays = stays
+        self.total = total
+        self.random = random
+        self.layers = layers
+        self.modes = np.zeros((layers.shape[1], total.shape[1]))
 
     def unpack(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        estimates, self.factor[self.free] = point[: self.design.shape[1]], point[self.design.shape[1] :]
-        return (self.design @ estimates).reshape(self.total.shape), self.random @ self.factor
+        """The log odds without random effects, and the loadings."""
+        terms = self.design.shape[1]
+        offset = (self.design @ point[:terms]).reshape(self.total.shape)
+        return offset, self.random @ self.layers.whole_factor(point[terms:])
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         value, by_offset, by_loadings = laplace(*self.unpack(point), self.stays, self.total, self.modes)
         by_factor = self.random.T @ by_loadings.sum(axis=2)
-        return value, np.concatenate([by_offset.ravel() @ self.design, by_factor[self.free]])
+        return value, np.concatenate([by_offset.ravel() @ self.design, self.layers.gradient(by_factor)])
 
     def by_person(self, point: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each person's gradient, and their information on the terms of `fixed`."""
         offset, loadings = self.unpack(point)
         _, by_offset, by_loadings = laplace(offset, loadings, self.stays, self.total, self.modes)
         by_estimates = np.einsum("cit,ci->it", self.design.reshape(fixed.shape), by_offset)
-        by_factor = np.tensordot(self.random.T, by_loadings, 1)[self.free].T
+        by_factor = self.layers.gradient(np.tensordot(self.random.T, by_loadings, 1).transpose(2, 0, 1))
         chance = expit(offset + loadings @ self.modes)
         weight, own = (self.total * chance * (1 - chance)).T[:, :, None], fixed.transpose(1, 0, 2)
         projected = loadings.T @ (weight * own)
@@ -143,52 +158,3 @@ def hessian(objective: Objective, point: np.ndarray) -> np.ndarray:
     steps = DIFFERENCE_STEP * np.eye(len(point))
     slopes = np.array([objective(point + step)[1] - gradient for step in steps]) / DIFFERENCE_STEP
     return (slopes + slopes.T) / 2
-
-
-def fit_linear(design: np.ndarray, outcome: np.ndarray, person: np.ndarray) -> MixedFit:
-    """Restricted maximum likelihood, with every column of `design[row, term]` also a random effect.
-
-    Rows are in order of `person`. Only each person's cross-products enter the search.
-    """
-    rows, terms = design.shape
-    rough = np.linalg.lstsq(design, outcome)[0]
-    both = np.column_stack([design, outcome - design @ rough])
-    products = np.array([part.T @ part for part in np.split(both, np.flatnonzero(np.diff(person)) + 1)])
-    people = len(products)
-    own = products[:, :terms]  # Z'[X y]
-    pooled = products.sum(axis=0)
-    basis, start = first_guess(
-        pooled[:terms, :terms] / people, own[:, :, terms].T / np.sqrt(pooled[-1, -1] / rows)
-    )
-    unit = 1 / np.sqrt(people)
-
-    def profile(point: np.ndarray) -> tuple[float, np.ndarray, tuple]:
-        """With F in residual SDs, the estimates and the residual variance have closed forms."""
-        factor = basis @ point.reshape(terms, terms) * unit
-        projected = factor.T @ own
-        precision = np.eye(terms) + projected[:, :, :terms] @ factor
-        reduced = products - projected.mT @ np.linalg.solve(precision, projected)  # [X y]'V⁻¹[X y]
-        summed, information = reduced.sum(axis=0), reduced[:, :terms, :terms]
-        unscaled = np.linalg.inv(summed[:terms, :terms])
-        shift = unscaled @ summed[:terms, terms]
-        variance = (summed[terms, terms] - shift @ summed[:terms, terms]) / (rows - terms)
-        determinants = np.linalg.slogdet(precision)[1].sum() - np.linalg.slogdet(unscaled)[1]
-        value = (determinants + (rows - terms) * (1 + np.log(2 * np.pi * variance))) / 2
-        scores = reduced[:, :terms, terms] - information @ shift
-        by_spread = (information - information @ unscaled @ information).sum(0) - scores.T @ scores / variance
-        gradient = (basis.T @ by_spread @ factor * unit).ravel()
-        return value, gradient, (shift, unscaled, variance, scores, information)
-
-    best, value, converged = search(lambda point: profile(point)[:2], start.ravel() / unit)
-    shift, unscaled, variance, scores, information = profile(best)[2]
-    factor = best.reshape(terms, terms) * unit
-    return MixedFit(
-        estimates=rough + shift,
-        covariance=variance * unscaled,
-        spread=variance * basis @ factor @ factor.T @ basis.T,
-        rank=len(principal_axes(factor)[1]),
-        deviance=2 * value,
-        converged=converged,
-        influence=scores @ unscaled,
-        information=information / variance,
-    )

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from analysis.exclusions import describe_rule
 from analysis.reports.symptoms import symptom_methods
 from analysis.study import StudyResults
+from conditions.errors import listed
 from conditions.protocol import Protocol
 from conditions.schedule import stretches
 
@@ -16,6 +17,12 @@ MODELLED = {
     "rt": "First-stage response time",
     "group": "The effect of group on repeating a first-stage choice",
     "images": "The effect of pictures on repeating a first-stage choice",
+    "slowing": "The slowing of second-stage responses after a rare transition",
+    "group-lag": "The effect of group and lag on repeating a first-stage choice",
+    "group-second-stage": "The effect of group and lag on repeating a second-stage choice",
+    "group-rt": "The effect of group and lag on first-stage response time",
+    "group-images": "The effect of group and pictures on repeating a first-stage choice",
+    "group-slowing": "The effect of group on the slowing after a rare transition",
 }
 
 
@@ -201,14 +208,19 @@ def regressions(results: StudyResults) -> Iterator[str]:
         "approximation) over pairs of complete trials that no known break separated. Reward and transition "
         "were the earlier trial's, coded +1 for rewarded and for common, and otherwise −1."
     )
-    if "rt" in results.regressions:
-        yield "Response times, in seconds, were analysed by a linear mixed model (REML)."
+    if "rt" in results.regressions or "slowing" in results.regressions:
+        yield "Response times, in seconds and untrimmed, were analysed by linear mixed models (REML)."
     for name, fit in results.regressions.items():
         random = list(fit.random_effects)
         varying = "every coefficient" if len(random) == len(fit.coefficients) else series(random)
-        details = [f"n = {fit.participants:,}", f"{varying} varied between participants", *fit.coding]
+        between = "participants"
+        if fit.session_effects is not None:
+            between = "participants and between each participant's sessions"
+        details = [f"n = {fit.participants:,}", f"{varying} varied between {between}", *fit.coding]
+        if f"covariates in the {name} regression" in results.left_out:
+            details.append("it could not be adjusted for the covariates")
         if fit.dropped:
-            details.append(f"{series(fit.dropped)} could not be estimated")
+            details.append(f"{listed(fit.dropped)} could not be estimated")
         if not fit.converged:
             details.append("the fit did not converge")
         elif fit.singular:
@@ -220,6 +232,8 @@ def regressions(results: StudyResults) -> Iterator[str]:
             "Planned contrasts were tested by t tests, with standard errors from a one-step jackknife over "
             "participants and Satterthwaite degrees of freedom."
         )
+    if any(fit.covariates and len(fit.contrasts) for fit in results.regressions.values()):
+        yield "Contrasts were taken at the sample's mean of each covariate."
     yield "Tests were two-sided, and not corrected for multiple comparisons."
     if results.everyone:
         yield "The regressions were repeated with every participant included."

@@ -1,0 +1,95 @@
+"""Columns of the participants table as terms of any regression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.regression.designs import Design
+from analysis.regression.terms import Terms, check_size, interact, levels_of, sum_coded
+from conditions.errors import UserError, listed, suggest
+
+MAX_COVARIATES = 30
+
+
+def covariate_table(participants: pd.DataFrame | None, covariates: Sequence[str] | str) -> pd.DataFrame:
+    """The named columns, indexed by participant."""
+    names = [covariates] if isinstance(covariates, str) else list(dict.fromkeys(covariates))
+    if participants is None or "participant" not in participants or participants.shape[1] < 2:
+        raise UserError(
+            f"The covariate {names[0]} needs a participants table, with a column named participant and "
+            "one for each covariate. Give it with --participants, or as participants= in Python."
+        )
+    table = participants.astype({"participant": "str"}).set_index("participant")
+    if table.index.has_duplicates:
+        twice = table.index[table.index.duplicated()][0]
+        raise UserError(f"The participants table has several rows for {twice}. Keep one.")
+    if len(names) > MAX_COVARIATES:
+        raise UserError(f"{len(names)} covariates were named, and the limit is {MAX_COVARIATES}.")
+    for name in names:
+        if name not in table:
+            raise UserError(f"The participants table has no column {name}. {suggest(name, table.columns)}")
+    return table[names].replace([np.inf, -np.inf], np.nan)
+
+
+def is_continuous(values: pd.Series) -> bool:
+    return values.nunique() > 2 and pd.api.types.is_numeric_dtype(values)
+
+
+def choose_covariates(design: Design, table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the people who have every covariate that varies, and return those covariates."""
+    people = table.reindex(design.rows["participant"].unique())
+    varies = people.nunique() > 1
+    for name in people.columns[~varies]:
+        design.notes.append(f"{name} was dropped: it does not vary.")
+    people = people.loc[:, varies]
+    for name in people.columns[people.isna().any()]:
+        lacking = people.index[people[name].isna()]
+        design.notes.append(f"Left out for lack of {name}: {listed(lacking, 30)}.")
+    people = people.dropna()
+    design.keep(design.rows["participant"].isin(people.index))
+    return people
+
+
+def leave_out_loners(design: Design, people: pd.DataFrame) -> None:
+    """Someone alone in a category would get terms of their own, and no contrast could be judged."""
+    for name, values in people.items():
+        if is_continuous(values):
+            continue
+        levels_of(values)  # refuses a column with too many categories
+        alone = values.index[~values.duplicated(keep=False)]
+        if len(alone):
+            design.notes.append(f"Left out, as nobody else has the same {name}: {listed(alone, 30)}.")
+            design.keep(~design.rows["participant"].isin(alone))
+
+
+def add_covariates(design: Design, people: pd.DataFrame) -> None:
+    """Each covariate multiplies every term that a group does, so every contrast is adjusted for it."""
+    person, ids = pd.factorize(design.rows["participant"])
+    by_person: Terms = {}
+    expected = 0
+    for name, values in people.loc[ids].items():
+        if values.nunique() < 2:
+            design.notes.append(f"{name} was dropped: it does not vary among those in this regression.")
+            continue
+        if is_continuous(values):
+            terms = {str(name): (values.to_numpy(float) - values.mean()) / values.std()}
+            coding = f"{name} was z-scored across participants"
+        else:
+            terms, coding = sum_coded(values, levels_of(values))
+        by_person |= terms
+        expected += len(terms)
+        design.covariates.append(str(name))
+        design.coding.append(coding)
+
+    within = design.interacting()
+    total = len(design.fixed) + len(within) * expected
+    check_size(total)
+    by_row = {term: values[person] for term, values in by_person.items()}
+    added = by_row | interact(within, by_row)
+    if len(design.fixed | added) != total:
+        names = ", ".join(design.covariates)
+        raise UserError(f"A covariate ({names}) is named like a term of the regression. Rename it.")
+    design.fixed |= added
+    design.optional += added
+    design.covariate_means = {term: values.mean() for term, values in by_person.items()}

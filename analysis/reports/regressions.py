@@ -1,0 +1,204 @@
+"""The study report's main effects, and its section for each regression."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from analysis.regression import FEW_PARTICIPANTS, Regression
+from analysis.regression.designs import BY_GROUP
+from analysis.reports.page import Page
+from analysis.reports.stay import rt_figure, slowing_figure, stay_figure
+from analysis.study import StudyResults
+
+
+class Section(NamedTuple):
+    heading: str
+    tables: list[str]  # to draw
+    compared: str  # by its contrasts
+
+
+STATISTICS = {"z": "{:z.2f}", "t": "{:z.2f}", "df": "{:.1f}"}
+BARS = "Bars are means over participants, with standard errors; dots are individuals."
+JACKKNIFE = "Their standard errors are from a jackknife over participants, and so differ from those above."
+LONG_TABLE = 24  # rows; a longer table of coefficients is folded away
+PLANNING = "reward:transition"
+SLOWING = "second-stage slowing (s)"
+SECTIONS = {
+    "stay": Section("Model-based and model-free choice", ["overall", "session"], PLANNING),
+    "lag": Section("First-stage choices by load", ["lag", "session-lag"], PLANNING),
+    "second-stage": Section("Second-stage choices by load", ["second-stage"], "second-stage reward"),
+    "rt": Section("Response times by load", ["rt"], "response time (s)"),
+    "group": Section("First-stage choices by group", ["group", "group-session"], PLANNING),
+    "group-lag": Section("First-stage choices by group and load", ["group-lag"], PLANNING),
+    "group-second-stage": Section("Second-stage choices by group and load", [], "second-stage reward"),
+    "group-rt": Section("Response times by group and load", [], "response time (s)"),
+    "images": Section(
+        "First-stage choices by picture", ["condition", "picture", "session-condition"], PLANNING
+    ),
+    "group-images": Section("First-stage choices by group and picture", ["group-condition"], PLANNING),
+    "slowing": Section("Slowing after a rare transition", ["slowing"], SLOWING),
+    "group-slowing": Section("Slowing by group", [], SLOWING),
+}
+CAPTIONS = {
+    "overall": "The chance of repeating a first-stage choice, by the previous trial's reward and transition. "
+    "Model-free learning shows as an effect of reward, model-based learning as its interaction with "
+    "transition.",
+    "session": "Stay probabilities by session.",
+    "lag": "Stay probabilities by the number of trials since load.",
+    "session-lag": "Stay probabilities by session and the number of trials since load.",
+    "second-stage": "The chance of repeating the choice made on the last visit to a second state, by that "
+    "visit's reward. Both kinds of learning agree here, so load should change nothing (Otto et al., "
+    "Table S1).",
+    "rt": "Mean first-stage response times by the number of trials since load.",
+    "group": "Stay probabilities by group.",
+    "group-session": "Stay probabilities by group and session.",
+    "group-lag": "Stay probabilities by group and the number of trials since load.",
+    "condition": "Stay probabilities by block.",
+    "picture": "Stay probabilities by the picture shown on the previous trial.",
+    "session-condition": "Stay probabilities by session and block.",
+    "group-condition": "Stay probabilities by group and block.",
+    "slowing": "The mean second-stage response time after a rare transition, less that after a common one. "
+    "Only someone who knows which transition is rare can be slowed by it.",
+}
+
+
+def p_text(p: float) -> str:
+    return "< .001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+
+
+def intervals(tests: pd.DataFrame) -> list[str]:
+    """Of 95%. A test without degrees of freedom is a z test."""
+    reach = tests["se"] * stdtrit(tests.get("df", np.inf), 0.975)
+    return [f"[{x - y:z.3f}, {x + y:z.3f}]" for x, y in zip(tests["estimate"], reach, strict=True)]
+
+
+def add_tests(page: Page, tests: pd.DataFrame, file: str, caption: str, folded: bool = False) -> None:
+    """Rounded on the page, and in full in the file."""
+    shown = {
+        "estimate": tests["estimate"].map("{:z.3f}".format),
+        "SE": tests["se"].map("{:.3f}".format),
+        "95% interval": intervals(tests),
+        **{name: tests[name].map(style.format) for name, style in STATISTICS.items() if name in tests},
+        "p": tests["p"].map(p_text),
+    }
+    page.table(tests.iloc[:, :1].assign(**shown), caption=caption, folded=folded, numbers=shown)
+    page.tables[file] = tests
+
+
+def leading_coefficients(fit: Regression) -> pd.DataFrame:
+    """The two kinds of learning, and what covariates do to the model-based kind and to slowing."""
+    labels = {}
+    if fit.name == "stay":
+        labels = {"reward": "reward (model-free)", PLANNING: f"{PLANNING} (model-based)"}
+        labels |= {f"{PLANNING}:{term}": f"{PLANNING}:{term}" for term in fit.covariate_terms}
+    if fit.name == "slowing":
+        labels = {f"rare:{term}": f"{SLOWING}, {term}" for term in fit.covariate_terms}
+    chosen = fit.coefficients[fit.coefficients["term"].isin(labels)]
+    return chosen.assign(effect=chosen["term"].map(labels), df=np.inf)
+
+
+def leading_contrasts(fit: Regression) -> pd.DataFrame:
+    """A regression by group adds only its comparisons of groups: its twin has given the rest."""
+    chosen = fit.contrasts
+    if fit.name in BY_GROUP:
+        chosen = chosen[chosen["contrast"].isin(fit.group_contrasts)]
+    return chosen.assign(effect=f"{SECTIONS[fit.name].compared}, " + chosen["contrast"])
+
+
+def main_effects(regressions: dict[str, Regression]) -> pd.DataFrame:
+    """Indexed by regression and effect. `adjusted_for` names the covariates."""
+    parts = []
+    for name in SECTIONS:
+        if name not in regressions:
+            continue
+        fit = regressions[name]
+        found = [leading_coefficients(fit), leading_contrasts(fit)]
+        if name == "slowing":
+            found.reverse()  # the slowing itself is a contrast
+        about = {"regression": name, "converged": fit.converged, "adjusted_for": ", ".join(fit.covariates)}
+        parts += [
+            tests[["effect", "estimate", "se", "p", "df"]].assign(**about) for tests in found if len(tests)
+        ]
+    # Several regressions compare the same sessions or groups. The first to do so uses the most pairs.
+    return pd.concat(parts).drop_duplicates("effect").set_index(["regression", "effect"])
+
+
+def add_main_effects(page: Page, results: StudyResults) -> None:
+    samples = {"analysed": results.regressions, "everyone": results.everyone}
+    effects = {sample: main_effects(fits) for sample, fits in samples.items() if fits}
+    if not effects:
+        return
+    page.heading("Main effects")
+    shown = {}
+    for sample, table in effects.items():
+        suffix = " with everyone" if sample == "everyone" else ""
+        estimates = table["estimate"].map("{:z.3f} ".format) + intervals(table)
+        if results.covariates:
+            estimates = estimates.mask(table["adjusted_for"] == "", estimates + ", unadjusted")
+        shown[f"estimate{suffix}"] = estimates.where(table["converged"], "did not converge")
+        shown[f"p{suffix}"] = table["p"].map(p_text).where(table["converged"])
+    caption = "Estimates with 95% intervals, in log odds unless stated."
+    if used := dict.fromkeys(name for fit in results.regressions.values() for name in fit.covariates):
+        caption += f" They are adjusted for {', '.join(used)}."
+    if results.everyone:
+        caption += f" “With everyone” is all {len(results.selection.dataset.participants):,}, none excluded."
+    if any(fit.participants < FEW_PARTICIPANTS for fit in results.regressions.values()):
+        page.text(
+            f"With fewer than {FEW_PARTICIPANTS} participants, these tests are only a rough guide.", "warning"
+        )
+    table = pd.concat(shown, axis=1, sort=False).reset_index().drop(columns="regression")
+    page.table(table, caption=caption, numbers=shown)
+    page.tables["main_effects.csv"] = pd.concat(effects, names=["sample"]).reset_index()
+    for name, fit in results.everyone.items():
+        page.tables[f"regressions/everyone/{name}.csv"] = fit.coefficients
+
+
+def add_section(page: Page, results: StudyResults, name: str) -> None:
+    section = SECTIONS[name]
+    drawn = {key: results.tables[key] for key in section.tables if len(results.tables.get(key, ()))}
+    fit = results.regressions.get(name)
+    if not drawn and not fit:
+        return
+    page.heading(section.heading)
+    for key, table in drawn.items():
+        add_figure(page, key, table)
+    if fit:
+        add_regression(page, fit)
+    else:
+        reason = results.left_out.get(f"{name} regression", "See “Analyses left out”.")
+        page.text(f"The regression was left out. {reason}", "warning")
+
+
+def add_figure(page: Page, key: str, table: pd.DataFrame) -> None:
+    file = key if key in ("rt", "slowing") else f"stay_{key}"
+    if key == "rt":
+        figure = rt_figure(table)
+    elif key == "slowing":
+        figure = slowing_figure(table)
+    else:
+        panels = table.columns.drop(["participant", "reward", "transition", "stay", "pairs"], errors="ignore")
+        figure = stay_figure(table, *panels)
+    page.figure(figure, file, f"{CAPTIONS[key]} {BARS}")
+    page.tables[f"figures/{file}.csv"] = table
+
+
+def add_regression(page: Page, fit: Regression) -> None:
+    if not fit.converged:
+        page.text("This fit did not converge. Do not rely on its estimates or p values.", "warning")
+    for note in fit.notes:
+        page.text(note, "warning")
+    stem = f"regressions/{fit.name}"
+    unit = "pairs" if fit.formula.startswith("stay") else "trials"
+    about = [fit.formula, f"{fit.participants:,} participants, {fit.observations:,} {unit}", *fit.coding]
+    is_long = len(fit.coefficients) > LONG_TABLE
+    add_tests(page, fit.coefficients, f"{stem}.csv", "; ".join(about) + ".", folded=is_long)
+    if len(fit.contrasts):
+        caption = f"Contrasts of {SECTIONS[fit.name].compared}. {JACKKNIFE}"
+        add_tests(page, fit.contrasts, f"{stem}_contrasts.csv", caption)
+    if fit.singular:
+        page.text("The fit is singular: participants differ in fewer ways than its random effects allow.")
+    page.tables[f"{stem}_random_effects.csv"] = fit.random_effects.rename_axis("term").reset_index()
+    if fit.session_effects is not None:
+        page.tables[f"{stem}_session_effects.csv"] = fit.session_effects.rename_axis("term").reset_index()
