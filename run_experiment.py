@@ -45,6 +45,34 @@ def ask(question: str) -> str:
         raise UserError("No participant ID was given. Add --participant ID.") from None
 
 
+def agrees(question: str) -> bool:
+    """Only a clear yes is one."""
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
+def has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def request_from(options: Options) -> Any:
+    from experiment.preparation import Request
+
+    return Request(
+        **{name: value for name, value in vars(options).items() if name in Request.__dataclass_fields__}
+    )
+
+
+def check_out(options: Options) -> None:
+    """Refuse now what could not be saved after the work."""
+    from analysis.models import MODELS
+    from analysis.results_folder import check_results_folder
+
+    check_results_folder(options.out, MODELS)
+
+
 def demo(options: Options) -> None:
     """Simulate and analyse a small study, with no set-up."""
     from experiment.demo import run_demo
@@ -75,26 +103,65 @@ def check(options: Options) -> None:
 def run(options: Options) -> int:
     """Run one participant, or resume them; then fit and report."""
     from conditions.protocol import load_protocol
-    from experiment.preparation import Request
     from experiment.session import run_session
 
     settings = overrides(options)
     load_protocol(options.study, settings)  # a mistake shows before the ID is asked for
     options.participant = options.participant or ask("Participant ID: ")
-    given = {name: value for name, value in vars(options).items() if name in Request.__dataclass_fields__}
-    request = Request(**given, overrides=settings)
-    if sys.stdin and sys.stdin.isatty():
-        request.confirm = lambda question: not ask(f"{question} [Y/n] ").lower().startswith("n")
+    request = request_from(options)
+    request.overrides = settings
+    if has_terminal():
+        request.confirm = agrees
     return 0 if run_session(request) else 1
 
 
 def note(options: Options) -> None:
     """Add the experimenter's note to a session."""
-    from experiment.preparation import Request
     from experiment.session import add_note
 
-    add_note(Request(**{name: value for name, value in vars(options).items() if name != "command"}))
+    add_note(request_from(options))
     print("The note is in the journal and in the session's report.")
+
+
+def status(options: Options) -> None:
+    """List every session, what becomes of it, and the recruitment."""
+    from analysis.study_status import study_status
+
+    print(study_status(options.study))
+
+
+def correct(options: Options) -> None:
+    """Correct a participant's ID or group, or the label of a visit."""
+    from experiment.mending.correct import correct
+
+    correct(
+        request_from(options),
+        new_id=options.new_id,
+        new_session=options.new_session,
+        new_group=options.new_group,
+        journal=options.journal,
+    )
+
+
+def choose(options: Options) -> None:
+    """Say which of a session's clashing journal files counts."""
+    from experiment.mending.choose import choose
+
+    choose(request_from(options), options.keep)
+
+
+def salvage(options: Options) -> None:
+    """Save what is left of a damaged or lost journal."""
+    from experiment.mending.salvage import salvage
+
+    salvage(request_from(options))
+
+
+def erase(options: Options) -> None:
+    """List all that the study holds of someone who withdraws, and remove it."""
+    from experiment.mending.erase import erase
+
+    erase(request_from(options), lambda question: options.yes or (has_terminal() and agrees(question)))
 
 
 def watch(options: Options) -> None:
@@ -113,6 +180,7 @@ def read(options: Options) -> Any:
 def selected(options: Options) -> Any:
     from analysis.selection import select
 
+    check_out(options)
     model = next((name for name in options.model or () if name not in ("all", "none")), None)
     how = {"priors": options.priors, "keep_unfinished": options.unfinished, "pool": options.pool}
     selection = select(read(options), options.exclusions, options.where, options.seed, model, **how)
@@ -132,7 +200,7 @@ def convert(options: Options) -> None:
     from analysis.output import table_text
 
     dataset = read(options)
-    tell(dataset.notes)
+    tell(dataset.notes + dataset.doubts)
     sys.stdout.buffer.write(table_text(dataset.trials if len(dataset.trials) else dataset.blocks).encode())
 
 
@@ -160,23 +228,29 @@ def analyse(options: Options) -> None:
 
 def simulate(options: Options) -> None:
     """Write simulated participants' trial table, and their true parameters."""
-    from analysis.output import write_table
+    from analysis.output import table_text
+    from analysis.results_folder import MARKER_OF_SINGLE_FILES, refuse_foreign, save_single_files
     from analysis.simulation import simulate
     from conditions.protocol import load_protocol
 
     protocol = load_protocol(options.study, overrides(options))
-    simulation = simulate(protocol, options.model, options.n, options.seed, options.priors)
     truth = options.out.with_name(f"{options.out.stem}_parameters.csv")
-    print(
-        f"Wrote {write_table(options.out, simulation.trials)} and {write_table(truth, simulation.parameters)}"
+    refuse_foreign(options.out.parent, [options.out.name, truth.name], MARKER_OF_SINGLE_FILES)
+    simulation = simulate(protocol, options.model, options.n, options.seed, options.priors)
+    tables = {options.out.name: simulation.trials, truth.name: simulation.parameters}
+    save_single_files(
+        options.out.parent, {name: table_text(table).encode() for name, table in tables.items()}
     )
+    print(f"Wrote {options.out} and {truth}")
 
 
 def pilot(options: Options) -> None:
     """Try a design on simulated participants."""
     from analysis.pilot import write_pilot
     from analysis.pilot.designs import parse_values
+    from analysis.results_folder import PILOT_RESULTS, check_results_folder
 
+    check_results_folder(options.out, usual=[*PILOT_RESULTS, f"{options.kind}.csv"])
     varied = pairs(options.vary, "--vary")
     if len(varied) < len(options.vary):
         raise UserError("--vary names a key twice. Give all its values at once, as in trials=100,200.")
@@ -203,7 +277,8 @@ def export(options: Options) -> None:
     """Make a copy of a study that is safe to publish."""
     from analysis.export import export
 
-    tell(export(options.study, options.out))
+    share = [name for name in options.share.split(",") if name.strip()]
+    tell(export(options.study, options.out, share=share, with_excluded=options.with_excluded))
     print(f"Exported to {options.out}")
 
 
@@ -211,7 +286,7 @@ def rebuild(options: Options) -> None:
     """Make a study's tables and session reports again from its journals."""
     from analysis.derive import rebuild
 
-    print(f"Sessions rebuilt: {rebuild(options.study)}")
+    print(f"Sessions rebuilt: {rebuild(options.study, say=lambda note: tell([note]))}")
 
 
 def natural(text: str) -> int:
@@ -223,10 +298,11 @@ def natural(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("twostep", description="Run, model and pilot the two-step task.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    running: list[Command] = [init, check, run, note, watch]
+    running: list[Command] = [init, check, run, note, watch, status]
+    mending: list[Command] = [correct, choose, salvage, erase]
     reading: list[Command] = [convert, fit, analyse]
     added = {}
-    for command in [demo, *running, *reading, simulate, pilot, export, rebuild]:
+    for command in [demo, *running, *mending, *reading, simulate, pilot, export, rebuild]:
         about = command.__doc__
         added[command] = commands.add_parser(command.__name__, help=about, description=about)
         added[command].set_defaults(command=command)
@@ -240,7 +316,7 @@ def make_parser() -> argparse.ArgumentParser:
     repeated: dict[str, Any] = {"action": "append", "default": []}
     several: dict[str, Any] = {"action": "extend", "nargs": "+"}
     add([pilot], "kind", "what to find out", choices=["recovery", "models", "power"])
-    add([*running, simulate, pilot, export, rebuild], "study", "its folder", "STUDY", type=Path)
+    add([*running, *mending, simulate, pilot, export, rebuild], "study", "its folder", "STUDY", type=Path)
     add(reading, "data", "study folders, tables, folders of tables", "DATA", type=Path, nargs="+")
     add([note], "note", "the note, in quotes", "TEXT")
     add([fit, analyse, pilot, export], "--out", "the folder to write to", "DIR", type=Path, required=True)
@@ -251,17 +327,32 @@ def make_parser() -> argparse.ArgumentParser:
     add([init], "--protocol", "standard, stroop, tones, images or revaluation", "NAME", default="standard")
 
     add([run], "--participant", "letters and digits; asked for if left out", "ID")
-    add([note], "--participant", "whose session", "ID", required=True)
-    add([run, note], "--session", "a label for this visit, if there are several", "S", default="")
-    add([run], "--group", "in place of the balanced assignment", "G")
+    add([note, *mending], "--participant", "whose session", "ID", required=True)
+    add(
+        [run, note, correct, choose, salvage],
+        "--session",
+        "a label for this visit, if there are several",
+        "S",
+        default="",
+    )
+    add([run], "--group", "where groups are given, or in place of the draw", "G")
     add([run, check], "--windowed", "a window in place of the full screen", **switch)
     add([run], "--agent", "let this model press the keys", "MODEL", default="")
     add([run], "--headless", "with --agent: no display and no real time", **switch)
     add([run], "--pilot", "a try-out, never pooled with real sessions", **switch)
-    add([run, note], "--station", "this computer's name (its host name)", "NAME", default="")
-    add([run, note], "--experimenter", "your name (your login name)", "NAME", default="")
+    add([run, note, *mending], "--station", "this computer's name (its host name)", "NAME", default="")
+    add([run, note, *mending], "--experimenter", "your name (your login name)", "NAME", default="")
     add([run], "--note", "a note to keep with the session", "TEXT", default="")
     add([run], "--take-over", "resume a session that another station began", **switch)
+    add([correct, choose, salvage], "--note", "why, for the record", "TEXT", default="")
+    add([correct], "--new-id", "the right ID", "ID")
+    add([correct], "--new-session", "the right label for the visit", "S")
+    add([correct], "--new-group", "the right group", "G")
+    add([correct], "--journal", "which of two sessions with one name: the end of its file's name", "TOKEN")
+    add([choose], "--keep", "the file that counts: the end of its name", "TOKEN", required=True)
+    add([erase], "--yes", "remove it without asking", **switch)
+    add([export], "--share", "columns of the participants table to publish", "A,B", default="")
+    add([export], "--with-excluded", "also publish those excluded by hand", **switch)
     add([init, check, run, simulate, pilot], "--set", "change a protocol's setting", "KEY=VALUE", **repeated)
 
     add([fit], "--model", "the models, or all", "NAME", required=True, **several)

@@ -3,20 +3,25 @@
 import csv
 import io
 import json
+import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from analysis.journals import Session, event_table, read_session
 from analysis.output import table_text, write_text
+from analysis.results_folder import EARLIER, set_aside
+from conditions.account import Account
 from conditions.columns import BLOCK_COLUMNS, COLUMNS, EVENT_COLUMNS, Column
 from conditions.errors import UserError
 from conditions.files import read_text
-from conditions.journal import Journal, find_journals, readable_starts
+from conditions.journal import Journal
 from conditions.protocol import Protocol
 from conditions.records import End, Pause, Signed, Sitting, Start, Step
-from conditions.study import Study
+from conditions.saved_tables import SUFFIXES, SavedTables
+from conditions.study import SessionId, Study
 
 PARTICIPANT_COLUMNS = {
     "group": COLUMNS["group"],
@@ -56,6 +61,7 @@ def session_facts(session: Session, public: bool) -> dict[str, Any]:
     journal, start = session.journal, session.journal.start
     facts = {
         "TaskName": "twostep",
+        "Session": start.session,
         "Kind": start.kind,
         "Finished": session.finished,
         "Seed": start.seed,
@@ -74,21 +80,53 @@ def session_facts(session: Session, public: bool) -> dict[str, Any]:
     }
     if not public:
         signature = {"record", "time", "station", "experimenter", "note"}
+        facts["Corrections"] = [
+            correction.model_dump(mode="json", include={*signature, "what"})
+            for correction in journal.corrections
+        ]
         facts["Log"] = [signed.model_dump(mode="json", include=signature) for signed in journal.all(Signed)]
     return facts
 
 
-def write_session(study: Study, session: Session, public: bool = False) -> None:
-    who = session.journal.who
+def retire(tables: SavedTables, owner: SessionId) -> None:
+    """Move tables out of the BIDS folders, to earlier/ beside the session's report. None is ever deleted."""
+    earlier = tables.study.report_folder(owner) / EARLIER / f"tables_{secrets.token_hex(4)}"
+    for suffix in SUFFIXES:
+        if tables.file(suffix).is_file():
+            set_aside(tables.file(suffix), earlier / suffix)
+    with suppress(OSError):  # unless they hold something else
+        for folder in tables.file().parents[: len(tables.who.parts) + 1]:
+            folder.rmdir()
+
+
+def write_session(study: Study, session: Session, name: SessionId, public: bool = False) -> None:
+    """`name` is what the files are called."""
     table = session.blocks if session.protocol.revaluation else session.trials
     events = event_table(session.journal)
+    texts = {"beh": table_text(table, "\t", "n/a"), "events": table_text(events, "\t", "n/a")}
+    saved = SavedTables(study, name)
+    for suffix, text in texts.items():
+        file = saved.file(f"{suffix}.tsv")
+        if file.is_file() and not text.encode().startswith(file.read_bytes()):
+            retire(saved, session.journal.who)
     for suffix, rows, about in [
         ("beh", table, described(table, COLUMNS | BLOCK_COLUMNS) | session_facts(session, public)),
         ("events", events, described(events, EVENT_COLUMNS) | {"TaskName": "twostep"}),
     ]:
         if len(rows):
-            write_text(study.bids_file(who, f"{suffix}.tsv"), table_text(rows, "\t", "n/a"))
-            write_json(study.bids_file(who, f"{suffix}.json"), about)
+            write_text(saved.file(f"{suffix}.tsv"), texts[suffix])
+            write_json(saved.file(f"{suffix}.json"), about)
+
+
+def refresh_tables(account: Account, journals: list[Journal], candidates: Iterable[SavedTables]) -> None:
+    """Write these sessions' tables, and clear away those `candidates` that are theirs under another name."""
+    names = {journal.who: account.bids_name(journal.who) for journal in journals}
+    for tables in candidates:
+        owner = account.owner(tables)
+        if names.get(owner, tables.who) != tables.who:
+            retire(tables, owner)
+    for journal in journals:
+        write_session(account.study, read_session(journal), names[journal.who])
 
 
 def describe_dataset(study: Study, name: str) -> None:
@@ -134,10 +172,50 @@ def list_participants(study: Study, starts: Iterable[Start]) -> None:
         write_text(file, text + added.getvalue())
 
 
-def write_tables(study: Study, journal: Journal) -> None:
-    write_session(study, read_session(journal))
-    starts = readable_starts(find_journals(study))
+def amend_participants(study: Study, participant: str, cells: dict[str, str]) -> None:
+    """Change these cells of one row of participants.tsv, after a correction. The lab's own cells stay."""
+    file = study.root / "participants.tsv"
+    if not file.exists():
+        return
+    before = [line.split("\t") for line in read_text(file).splitlines()]
+    header = [name.strip().lower() for name in before[0]] if before else []
+    if "participant_id" not in header:
+        return  # list_participants says so
+    rows = [dict(zip(header, row, strict=False)) for row in before]
+    ids = [row.get("participant_id", "").strip() for row in rows]
+    after = [list(row) for row in before]
+    if f"sub-{participant}" in ids:
+        place = ids.index(f"sub-{participant}")
+        for name, cell in cells.items():
+            if cell and name in rows[place]:
+                after[place][header.index(name)] = cell
+        if cells.get("participant_id") in ids:  # the two rows are one person's
+            own = after[ids.index(cells["participant_id"])]
+            for column, cell in enumerate(after.pop(place)[: len(own)]):
+                own[column] = cell if own[column] in ("", "n/a") else own[column]
+    if after != before:
+        write_text(file, "".join("\t".join(row) + "\n" for row in after))
+
+
+def sound_journal(account: Account, who: SessionId) -> Journal:
+    entry = account.entry(who)
+    if not (entry.is_sound and entry.journal):
+        raise UserError(entry.cause or f"The study has no journal of {who}.")
+    return entry.journal
+
+
+def write_tables(account: Account, who: SessionId) -> None:
+    study, journal = account.study, sound_journal(account, who)
+    # The person's other sessions too, if this one changes what their files are called.
+    misnamed = [
+        entry.journal
+        for entry in account.of(who.participant)
+        if entry.who != who and entry.is_sound and entry.journal
+        if entry.tables and entry.tables.who != account.bids_name(entry.who)
+    ]
+    own = [tables for tables in account.tables.values() if tables.who.participant == who.participant]
+    refresh_tables(account, [journal, *misnamed], own)
     # A file with two writers makes conflicts in a synced folder, so the study's first station keeps the list.
-    if journal.start.station == starts[0].station:
+    if journal.start.station == account.starts[0].station:
         describe_dataset(study, study.root.resolve().name)
-        list_participants(study, starts)
+        list_participants(study, account.starts)

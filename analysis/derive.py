@@ -6,21 +6,25 @@ Run as a module, it gets ready while a session goes on, so that the report follo
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import loky
 
-from analysis.bids import describe_dataset, list_participants, write_session, write_tables
+from analysis.bids import describe_dataset, list_participants, refresh_tables, sound_journal, write_tables
 from analysis.fitting import fit
-from analysis.journals import read_session, read_sessions
+from analysis.journals import read_session
 from analysis.progress import progress
 from analysis.reports.page import Page
 from analysis.reports.session import parameter_figure, parameter_table, session_page
 from analysis.session_results import analyse_session
 from analysis.simulation import simulate
+from analysis.verdicts import Verdict, judge
 from analysis.workers import local_workers
-from conditions.journal import Journal, find_journals
+from conditions.account import Account
+from conditions.errors import UserError
+from conditions.journal import Journal
 from conditions.protocol import load_protocol, preset
 from conditions.schema import Analysis
 from conditions.study import SessionId, Study
@@ -28,34 +32,55 @@ from conditions.study import SessionId, Study
 REPORTS_A_WORKER = 5  # or starting it takes longer than it saves
 
 
-def write_report(study: Study, journal: Journal, settings: Analysis) -> Path:
-    results = analyse_session(study, read_session(journal), settings)
-    return session_page(results).save(study.report_folder(journal.who))
+def save_report(study: Study, settings: Analysis, journal: Journal, verdict: Verdict) -> Path:
+    results = analyse_session(study, read_session(journal), settings, verdict)
+    return session_page(results).save(study.report_folder(journal.who), move_foreign=True)
+
+
+def write_report(account: Account, who: SessionId, settings: Analysis) -> Path:
+    journal = sound_journal(account, who)
+    return save_report(account.study, settings, journal, judge(account, who.participant).sessions[who])
 
 
 def derive(study: Study, who: SessionId, settings: Analysis) -> None:
     """Neither the tables nor the report is kept back because the other cannot be written."""
-    journal = find_journals(study)[who]
+    account = Account(study)
     try:
-        write_tables(study, journal)
+        write_tables(account, who)
     finally:
-        write_report(study, journal, settings)
+        write_report(account, who, settings)
 
 
-def rebuild(folder: Path | str) -> int:
-    """Make every session's tables and report again. Returns how many sessions there are."""
-    study, settings, sessions = Study(Path(folder)), load_protocol(folder).analysis, read_sessions(folder)
+def rebuild(folder: Path | str, *, say: Callable[[str], None] = lambda note: None) -> int:
+    """Make the tables and the report of every sound session again. Returns how many there are.
+
+    The files of any other session are left as they are, and `say` is told why. If that session would stop
+    an analysis, its cause is raised once the rest is done.
+    """
+    study = Study(Path(folder))
+    settings = load_protocol(folder).analysis
+    account = Account(study)
+    verdicts = judge(account)
+    journals = [entry.journal for entry in account.entries if entry.is_sound and entry.journal]
     describe_dataset(study, study.root.resolve().name)
-    for session in sessions:
-        write_session(study, session)
+    refresh_tables(account, journals, account.tables.values())
     with ExitStack() as stack:
         each: Callable[..., Iterable[Path]] = map
-        if (count := min(loky.cpu_count(), len(sessions) // REPORTS_A_WORKER)) > 1:
+        if (count := min(loky.cpu_count(), len(journals) // REPORTS_A_WORKER)) > 1:
             each = stack.enter_context(local_workers(count, "Close other programs, and try again.")).map
-        reports = each(partial(write_report, study, settings=settings), find_journals(study).values())
-        list(progress(reports, "Rebuilding", len(sessions)))
-    list_participants(study, [session.journal.start for session in sessions])
-    return len(sessions)
+        unread = [replace(journal) for journal in journals]  # quicker to read again than to send
+        own_verdicts = [verdicts.sessions[journal.who] for journal in journals]
+        reports = each(partial(save_report, study, settings), unread, own_verdicts)
+        list(progress(reports, "Rebuilding", len(journals)))
+    list_participants(study, [journal.start for journal in journals])
+    for entry in account.entries:
+        if entry.cause and entry.cause not in verdicts.obstacles:
+            say(entry.cause)
+    if verdicts.obstacles:
+        raise UserError(
+            "\n".join([*verdicts.obstacles, f"Sessions rebuilt in spite of that: {len(journals)}."])
+        )
+    return len(journals)
 
 
 def warm_up(model: str) -> None:
@@ -70,5 +95,5 @@ if __name__ == "__main__":
     folder, participant, session, settings_json = sys.argv[1:]
     wanted = Analysis.model_validate_json(settings_json)
     warm_up(wanted.model)
-    if sys.stdin.readline():  # nothing comes if the session stops early
+    if sys.stdin.readline():  # nothing comes if the session's program dies
         derive(Study(Path(folder)), SessionId(participant, session), wanted)

@@ -1,7 +1,7 @@
 """The exclusion rules. Each gives every participant a value, or says why it cannot."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,10 +10,11 @@ import pandas as pd
 
 from analysis.readers import tidy
 from conditions.errors import UserError, suggest
-from conditions.exclusion_sets import EXCLUSION_SETS
+from conditions.exclusion_sets import EXCLUSION_SETS, check_thresholds
 
 NOT_COMPUTED = "Not computed"  # a note begins with one of these where it needs the experimenter's eye
 FLAGGED = "Flagged"
+GROUP_RULES = {"rt_z"}  # a value under these depends on the other participants
 FEWEST_FOR_RT_Z = 6  # among fewer, nobody can lie 2 SD from the mean
 Values = tuple[np.ndarray, np.ndarray | str]  # a value and a note for each participant
 
@@ -21,9 +22,10 @@ Values = tuple[np.ndarray, np.ndarray | str]  # a value and a note for each part
 class _Trials:
     """A tidy trial table as arrays, without the trials that an interruption cut."""
 
-    def __init__(self, table: pd.DataFrame) -> None:
+    def __init__(self, table: pd.DataFrame, outsiders: Collection[str]) -> None:
         self.table = table
         self.person, self.ids = pd.factorize(table["participant"])
+        self.in_group = ~self.ids.isin(outsiders)
         label = pd.factorize(table["session"])[0] if "session" in table else 0 * self.person
         self.starts = (np.diff(self.person, prepend=-1) != 0) | (np.diff(label, prepend=-2) != 0)
         self.session = np.cumsum(self.starts) - 1
@@ -79,6 +81,15 @@ def _missed_share(trials: _Trials) -> Values:
     return _ratio(missed, offered), trials.gap_notes()
 
 
+def _complete_trials(trials: _Trials) -> Values:
+    """In the participant's worst session. A trial that was broken off is not complete."""
+    complete = trials.played & ~np.isnan(trials["choice1"] + trials["choice2"] + trials["reward"])
+    shares = np.bincount(trials.session, complete) / np.bincount(trials.session, 1 + trials.gaps)
+    worst = np.ones(len(trials.ids))
+    np.minimum.at(worst, trials.person[trials.starts], shares)
+    return worst, ""
+
+
 def _win_stay(trials: _Trials) -> Values:
     state, choice, reward = trials["state2"], trials["choice2"], trials["reward"]
     complete = ~np.isnan(trials["choice1"] + state + choice + reward)
@@ -124,9 +135,10 @@ def _rt_z(trials: _Trials) -> Values:
     timed = ~np.isnan(times) & trials.played
     total, count = (np.bincount(trials.person, x.sum(axis=0)) for x in (np.where(timed, times, 0), timed))
     mean = _ratio(total, count)
-    if np.count_nonzero(count) < FEWEST_FOR_RT_Z:
+    group = mean[trials.in_group & (count > 0)]
+    if len(group) < FEWEST_FOR_RT_Z:
         return mean * np.nan, ""
-    return np.abs(mean - np.nanmean(mean)) / max(np.nanstd(mean, ddof=1), 1e-9), ""
+    return np.abs(mean - group.mean()) / max(group.std(ddof=1), 1e-9), ""
 
 
 class Rule(NamedTuple):
@@ -148,6 +160,7 @@ RULES = {
     "missed_share": Rule("Trials missed", _missed_share, "over", "trials", share=True),
     "one_key": Rule("First choices on one key", _one_key, "over", "the keys pressed (key1)", share=True),
     "rt_z": Rule("Mean RT (SDs from the group's)", _rt_z, "over", "six or more people's RTs"),
+    "complete_trials": Rule("Complete trials", _complete_trials, "under", "trials", share=True),
 }
 RULE_LABELS = {name: rule.label for name, rule in RULES.items()} | {
     "by_hand": "Excluded by hand",
@@ -170,20 +183,35 @@ def describe_rule(rule: str, threshold: float) -> str:
     return f"{RULES[rule].label} {RULES[rule].fails} {describe_value(rule, threshold)}"
 
 
+def describe_reason(rule: str, value: float, threshold: float, note: str) -> str:
+    """Why someone is excluded, from their row of the exclusions table."""
+    if rule in RULES:
+        return f"{describe_rule(rule, threshold)} ({describe_value(rule, value)})"
+    return f"{RULE_LABELS[rule]}: {note}" if rule == "by_hand" else RULE_LABELS[rule]
+
+
 def thresholds(rules: str | Mapping[str, float]) -> dict[str, float]:
     if isinstance(rules, str):
         if rules not in EXCLUSION_SETS:
             raise UserError(f"There is no exclusion set {rules!r}. {suggest(rules, EXCLUSION_SETS)}")
         rules = EXCLUSION_SETS[rules]
-    for name in rules.keys() - RULES.keys():
-        raise UserError(f"There is no exclusion rule {name!r}. {suggest(name, RULES)}")
+    for name in rules:
+        if name not in RULES:
+            raise UserError(f"There is no exclusion rule {name!r}. {suggest(name, RULES)}")
+    check_thresholds(rules)
     return dict(rules)
 
 
-def apply_exclusions(trials: pd.DataFrame, rules: str | Mapping[str, float]) -> pd.DataFrame:
-    """A row a participant and rule. One that cannot be computed has a note, and excludes nobody."""
+def apply_exclusions(
+    trials: pd.DataFrame, rules: str | Mapping[str, float], *, outsiders: Collection[str] = ()
+) -> pd.DataFrame:
+    """A row a participant and rule. One that cannot be computed has a note, and excludes nobody.
+
+    rules: the name of a set, or a threshold for each rule.
+    outsiders: participants who get their values, but are no part of the group that `rt_z` compares with.
+    """
     limits = thresholds(rules)
-    arrays = _Trials(tidy(trials))
+    arrays = _Trials(tidy(trials), outsiders)
     shape = len(arrays.ids), len(limits)
     values, excluded, notes = np.zeros(shape), np.zeros(shape, bool), np.full(shape, "", object)
     for at, (name, threshold) in enumerate(limits.items() if len(trials) else ()):

@@ -1,52 +1,142 @@
 """A copy of a study that is safe to publish. It is made anew from the journals, so nothing slips in."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from analysis.bids import describe_dataset, list_participants, without_paths, write_json, write_session
-from analysis.journals import read_sessions
-from analysis.output import write_text
-from conditions.errors import UserError
+import pandas as pd
+
+from analysis.bids import describe_dataset, without_paths, write_json, write_session
+from analysis.journals import read_session
+from analysis.output import table_text, write_text
+from analysis.readers import read_data
+from analysis.readers.designs import designs_of, differences, wordings_of
+from analysis.readers.participants import EXCLUDES_NOBODY
+from analysis.readers.sheets import snake
+from analysis.verdicts import judge
+from conditions.account import Account
+from conditions.errors import UserError, listed, suggest
 from conditions.files import read_text
+from conditions.journal import Journal
 from conditions.protocol import load_protocol, protocol_text
-from conditions.records import KINDS
+from conditions.schema import Analysis
 from conditions.study import Study
 
+NEVER_SHARED = ("participant", "kind", "exclude", "notes")
 
-def export(study: Path | str, out: Path | str) -> list[str]:
-    """Returns what was left out, in words."""
+
+def export(
+    study: Path | str, out: Path | str, *, share: Sequence[str] = (), with_excluded: bool = False
+) -> list[str]:
+    """Write the copy. Returns, in words, what was left out and what else its readers must be told.
+
+    share: columns of the participants table to publish, such as ["age", "pswq"].
+    with_excluded: also publish those excluded by hand. The copy excludes them too, without the reasons.
+    """
     source, copy = Study(Path(study)), Study(Path(out))
     rules = load_protocol(study).analysis
     if copy.root.exists() and any(copy.root.iterdir()):
         raise UserError(f"{out} is not empty. Name a new folder, so that nothing old is published with it.")
-    sessions = read_sessions(study)
-    finished = [session for session in sessions if session.finished]
-    if not finished:
-        raise UserError(f"{study} has no finished session to export.")
-    kind = min((session.kind for session in finished), key=KINDS.index)
-    kept = [session for session in finished if session.kind == kind]
+    account = Account(source)
+    journals, notes = publishable(account, with_excluded)
+    people = people_to_publish(source, journals, [snake(name) for name in share], notes)
+    description = read_description(source)
 
-    protocol = without_paths(kept[-1].protocol.model_copy(update={"analysis": rules}))
-    write_text(copy.protocol_file, protocol_text(protocol))
+    notes += write_design(copy, journals, rules)
+    if description:  # with the authors and the licence, if the lab has added them
+        write_json(copy.root / "dataset_description.json", description)
+    write_text(copy.root / "participants.tsv", table_text(people, "\t", "n/a"))
+    describe_dataset(copy, load_protocol(out).name)
+    for journal in journals:
+        write_session(copy, read_session(journal), account.bids_name(journal.who), public=True)
+    return notes
+
+
+def publishable(account: Account, with_excluded: bool) -> tuple[list[Journal], list[str]]:
+    """Those whom a rule excludes are published, since the copy has the rules."""
+    verdicts = judge(account)
+    if verdicts.obstacles:
+        raise UserError("\n".join(verdicts.obstacles))
+    journals, notes = [], []
+    for entry in account.entries:
+        verdict = verdicts.sessions[entry.who]
+        if entry.start and entry.start.kind != account.kind:
+            why: str = entry.start.kind
+        elif verdict.by_hand and not with_excluded:
+            why = "excluded by hand"
+        elif entry.journal and entry.state == "finished":
+            journals.append(entry.journal)
+            continue
+        else:
+            why = entry.cause.rstrip(".") or entry.state
+        notes.append(f"Left out {entry.who}: {why}.")
+    if not journals:
+        raise UserError(" ".join([f"{account.study.root} has no finished session to export.", *notes]))
+    mistyped = [note for note in verdicts.notes if EXCLUDES_NOBODY in note]
+    return journals, notes + account.remarks + mistyped
+
+
+def people_to_publish(
+    study: Study, journals: list[Journal], share: list[str], notes: list[str]
+) -> pd.DataFrame:
+    starts = {journal.who.participant: journal.start for journal in journals}
+    known = read_data(study.root).participants.set_index("participant").reindex(list(starts))
+    people = pd.DataFrame(
+        {
+            "participant_id": [f"sub-{person}" for person in starts],
+            "group": [start.group or None for start in starts.values()],
+            "kind": [start.kind for start in starts.values()],
+        },
+        index=known.index,
+    )
+    private = [name for name in known if name not in NEVER_SHARED and known[name].count()]
+    if people["group"].count():
+        private.remove("group")
+    for name in share:
+        if name not in private:
+            remedy = suggest(name, private) if private else "It has none."
+            raise UserError(f"--share names {name}, which is no column of scores or covariates. {remedy}")
+        people[name] = known[name]
+    if "exclude" in known and known["exclude"].count():
+        people["exclude"] = known["exclude"].mask(known["exclude"].notna(), "by the experimenter")
+    if withheld := [name for name in private if name not in share]:
+        notes.append(
+            f"The copy lacks these columns of the participants table, and so their analyses: "
+            f"{listed(withheld, 30)}. Name those that you may publish with --share."
+        )
+    return people
+
+
+def read_description(study: Study) -> dict[str, Any]:
+    file = study.root / "dataset_description.json"
+    try:
+        return json.loads(read_text(file)) if file.exists() else {}
+    except json.JSONDecodeError as error:
+        raise UserError(f"{file} is not valid JSON: {error}. Mend it.") from error
+
+
+def write_design(copy: Study, journals: list[Journal], rules: Analysis) -> list[str]:
+    """The protocol and the wording that most sessions had. Returns what is not true of them all."""
+    designs = designs_of({journal.who: without_paths(journal.start.protocol) for journal in journals})
+    protocol = without_paths(designs[0].protocol.model_copy(update={"analysis": rules}))
+    about_protocol = []
+    if len(designs) > 1:
+        about_protocol.append(
+            f"{differences(designs)} protocol.toml is that of {listed(designs[0].sessions, 3)}; "
+            "each session's own is in the .json beside its table."
+        )
+    write_text(copy.protocol_file, as_comments(about_protocol) + protocol_text(protocol))
     if protocol.walks.values:
         rows = (",".join(map(str, row)) + "\n" for row in protocol.walks.values)
         write_text(copy.root / protocol.walks.file, "".join(rows))
-    words = kept[-1].journal.plan.words.items()
-    write_text(
-        copy.words_file, "".join(f"{key} = {json.dumps(text, ensure_ascii=False)}\n" for key, text in words)
-    )
-    description = source.root / "dataset_description.json"
-    if description.exists():  # with the authors and the licence, if the lab has added them
-        try:
-            write_json(copy.root / description.name, json.loads(read_text(description)))
-        except json.JSONDecodeError as error:
-            raise UserError(f"{description} is not valid JSON: {error}. Mend it.") from error
-    describe_dataset(copy, protocol.name)
-    for session in kept:
-        write_session(copy, session, public=True)
-    list_participants(copy, [session.journal.start for session in kept])
-    return [
-        f"Left out {session.journal.who}: {session.kind if session.finished else 'unfinished'}."
-        for session in sessions
-        if not session.finished or session.kind != kind
-    ]
+
+    (words, _), *others = wordings_of({journal.who: journal.plan for journal in journals})
+    about_words = [f"words.toml is not the wording of {listed(sessions, 30)}." for _, sessions in others]
+    texts = "".join(f"{key} = {json.dumps(text, ensure_ascii=False)}\n" for key, text in words.items())
+    write_text(copy.words_file, as_comments(about_words) + texts)
+    return about_protocol + about_words
+
+
+def as_comments(remarks: list[str]) -> str:
+    return "".join(f"# {remark}\n" for remark in remarks)

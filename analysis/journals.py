@@ -1,17 +1,15 @@
 """From a session's journal to its tables."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from conditions.columns import BLOCK_COLUMNS, COLUMNS, REQUIRED
-from conditions.journal import Journal, clash, find_journals
+from conditions.journal import Journal
 from conditions.protocol import Protocol
 from conditions.records import Event, Kind, Step, Trial
 from conditions.stroop import lags
-from conditions.study import Study
 
 
 @dataclass(frozen=True)
@@ -39,13 +37,13 @@ def typed_table(rows: list[dict], always: tuple[str, ...]) -> pd.DataFrame:
 def read_session(journal: Journal) -> Session:
     start = journal.start
     who = {"participant": start.participant, "session": start.session, "group": start.group}
-    who = {name: value for name, value in who.items() if value}
+    who = {name: value for name, value in who.items() if value}  # these override the records, as corrected
     steps = journal.all(Step)
     rows: dict[int, dict] = {}
     if not start.protocol.revaluation:
         for trial in journal.all(Trial):
             if not trial.practice:
-                rows[trial.trial] = {**who, "trial": trial.trial, **trial.columns}
+                rows[trial.trial] = {"trial": trial.trial, **trial.columns, **who}
         for step in steps:
             if step.trial:
                 rows[step.trial] |= step.columns
@@ -54,7 +52,7 @@ def read_session(journal: Journal) -> Session:
         # From the stretches as they turned out, since a pause cuts the lags around it.
         lag = lags(trials["load"].to_numpy(int), trials["stretch"].to_numpy(int))
         trials.insert(list(trials).index("load") + 1, "lag", pd.array(lag, "Int64"))
-    blocks = [{**who, **step.columns} for step in steps if step.name == "block"]
+    blocks = [{**step.columns, **who} for step in steps if step.name == "block"]
     return Session(
         journal=journal,
         participant=start.participant,
@@ -66,16 +64,6 @@ def read_session(journal: Journal) -> Session:
         trials=trials,
         blocks=typed_table(blocks, tuple(BLOCK_COLUMNS)),
     )
-
-
-def read_sessions(study: Path | str) -> list[Session]:
-    journals = find_journals(Study(Path(study)))
-    spellings: dict[str, Journal] = {}
-    for who, journal in journals.items():
-        other = spellings.setdefault(who.participant.casefold(), journal)
-        if other.who.participant != who.participant:
-            raise clash(who, [*other.parts.get(1, []), *journal.parts.get(1, [])])
-    return [read_session(journal) for journal in journals.values()]
 
 
 def event_table(journal: Journal) -> pd.DataFrame:

@@ -42,14 +42,3 @@ def table_text(table: pd.DataFrame, separator: str = ",", empty: str = "") -> st
 
 def write_table(path: Path, table: pd.DataFrame) -> Path:
     return write_text(path, table_text(table))
-
-
-def set_aside_earlier(folder: Path, files: list[str]) -> None:
-    """Move an earlier run's results that `files` will not replace to earlier/, where none passes for new."""
-    listing = folder / ".twostep-files"
-    stale = set(listing.read_text(encoding="utf-8").splitlines()) - set(files) if listing.exists() else set()
-    for file in stale:
-        if (folder / file).is_file() and folder.resolve() in (folder / file).resolve().parents:
-            (folder / "earlier" / file).parent.mkdir(parents=True, exist_ok=True)
-            (folder / file).replace(folder / "earlier" / file)
-    write_text(listing, "\n".join(files))

@@ -38,19 +38,34 @@ def select(
     keep_unfinished: bool = False,
     pool: bool = False,
 ) -> Selection:
-    """By default the protocol's rules apply, or none. `model` is fitted if `where` names a parameter."""
+    """Decide who is analysed.
+
+    dataset: what `read_data` returns, or a trial table.
+    exclusions: the name of a set of rules, or a threshold for each rule. By default the protocol's, or none.
+    where: a condition that those kept must meet, such as "age >= 18".
+    seed, model, priors: for the fit that is made if `where` names a parameter.
+    keep_unfinished: analyse unfinished sessions too.
+    pool: analyse sessions of different designs together.
+    """
     dataset = Dataset(dataset) if isinstance(dataset, pd.DataFrame) else dataset
-    for doubt in dataset.doubts:
-        raise UserError(doubt)
+    if obstacles := [*dataset.doubts, *dataset.faults.values()]:
+        raise UserError(obstacles[0])
     rule_set, rules = _rules_in_force(dataset, exclusions)
     clauses = parse_where(where) if where else []
-    people, notes = dataset.participants, list[str]()
+    people = dataset.participants
+    notes: list[str] = []
+    by_hand = people.reindex(columns=["participant", "exclude"]).dropna()
+
     cut = [] if keep_unfinished else dataset.unfinished
-    trials, blocks = _without_sessions(dataset.trials, cut), _without_sessions(dataset.blocks, cut)
+    trials = _without_sessions(dataset.trials, cut)
+    blocks = _without_sessions(dataset.blocks, cut)
     left = {*trials["participant"].unique(), *blocks["participant"].unique()}
     lost = sorted({person for person, _ in cut} & set(people["participant"]) - left)
     judged = pd.concat([trials, _of(dataset.trials, lost)]) if lost else trials
-    parts = [apply_exclusions(judged, rules), _rows(lost, "unfinished", "The session was not finished.")]
+    # Those who are out anyway must not move the others' values, or a copy without them would differ.
+    outsiders = [*lost, *by_hand["participant"]]
+    parts = [apply_exclusions(judged, rules, outsiders=outsiders)]
+    parts.append(_rows(lost, "unfinished", "The session was not finished."))
     if cut:
         names = [f"{person} (session {session})" if session else person for person, session in cut]
         notes.append(f"Unfinished sessions were left out: {listed(names, 30)}.")
@@ -58,9 +73,10 @@ def select(
     for rule, threshold in rules.items():
         rows = _rows(without_trials, rule, f"{NOT_COMPUTED}: it needs trials.")
         parts.append(rows.assign(threshold=float(threshold), excluded=False))
-    if "exclude" in people:
-        by_hand = people.dropna(subset="exclude")
+    if len(by_hand):
         parts.append(_rows(by_hand["participant"], "by_hand", by_hand["exclude"].tolist()))
+        named = (f"{person} ({reason})" for person, reason in by_hand.to_numpy())
+        notes.append(f"Excluded by hand: {'; '.join(named)}.")
     out = {person for part in parts for person in part["participant"][part["excluded"]]}
     kept = people[~people["participant"].isin(out)]
     if clauses and len(kept):
@@ -153,7 +169,8 @@ def _with_estimates(
 
     fitted = get_model(model or usual_model(dataset))
     known = [*people, *(fitted.parameters if len(trials) else ())]
-    for name in set(wanted) - set(known):
+    if unknown := [name for name in wanted if name not in known]:
+        name = unknown[0]
         raise UserError(
             f"--where names {name}, which is neither in the participants table nor a parameter of "
             f"{fitted.name}. {suggest(name, known)}"

@@ -9,6 +9,7 @@ from analysis.fitting import Fit, fit
 from analysis.journals import Session, event_table
 from analysis.models.priors import BUILT_IN
 from analysis.pairs import stay_table
+from analysis.verdicts import Verdict
 from conditions.records import Trial
 from conditions.schema import Analysis
 from conditions.study import Study
@@ -18,6 +19,7 @@ from conditions.study import Study
 class SessionResults:
     session: Session
     settings: Analysis
+    verdict: Verdict
     timing: pd.DataFrame
     late_frames: pd.DataFrame  # the trials that had any
     dropouts: int  # trials in which the sound ran dry
@@ -48,18 +50,22 @@ def timing_table(events: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def analyse_session(study: Study, session: Session, settings: Analysis) -> SessionResults:
+def analyse_session(study: Study, session: Session, settings: Analysis, verdict: Verdict) -> SessionResults:
     events, trials = event_table(session.journal), session.trials
     late = [(x.trial, x.columns.get("late_frames")) for x in session.journal.all(Trial) if not x.practice]
     results = SessionResults(
         session,
         settings,
+        verdict,
         timing_table(events),
         pd.DataFrame([row for row in late if row[1]], columns=["trial", "late_frames"]),
         int((events["event"] == "sound_dropout").sum()),
     )
     if len(trials):
-        results.exclusions = apply_exclusions(trials, settings.rules)
+        if verdict.values is not None and verdict.rules == settings.rules:
+            results.exclusions = verdict.values
+        else:  # for the experimenter's eye only, as with a pilot
+            results.exclusions = apply_exclusions(trials, settings.rules)
         results.stay = stay_table(trials)
         try:
             priors = study.priors_file(settings.priors) or BUILT_IN

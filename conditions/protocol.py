@@ -11,6 +11,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from conditions.errors import UserError, suggest
+from conditions.exclusion_sets import check_thresholds
 from conditions.files import read_toml
 from conditions.schema import Protocol
 from conditions.settings import AS_IN_THE_PAPER, Settings
@@ -21,12 +22,22 @@ __all__ = ["PRESETS", "Protocol", "design_differences", "load_protocol", "preset
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
     "stroop": {"trials": 300, "stroop": {}, "analysis": {"exclusions": "otto-stroop", "model": "otto"}},
-    "tones": {"groups": ["single", "dual"], "tones": {"groups": ["dual"]}},
+    "tones": {"groups": ["single", "dual"], "assignment": "drawn", "tones": {"groups": ["dual"]}},
     "images": {"pictures": {}},
     "revaluation": {"pictures": {}, "revaluation": {}, "analysis": {"exclusions": "none"}},
 }
 # Settings that may differ between the sessions of one study.
-NOT_DESIGN = ("format", "name", "display", "sound", "analysis", "agent", "walks.file", "pictures.folder")
+NOT_DESIGN = (
+    "format",
+    "name",
+    "assignment",
+    "display",
+    "sound",
+    "analysis",
+    "agent",
+    "walks.file",
+    "pictures.folder",
+)
 TABLES: dict[str, type[Settings]] = {
     name: kind
     for name, field in Protocol.model_fields.items()
@@ -42,7 +53,13 @@ KEYS = [
 def preset(name: str = "standard", overrides: Mapping[str, Any] | None = None) -> Protocol:
     if name not in PRESETS:
         raise UserError(f"There is no protocol {name!r}. {suggest(name, PRESETS)}")
-    return resolve({"name": name, **PRESETS[name]}, overrides or {}, Path(), f"The {name} protocol")
+    # A diagnosis that is drawn by mistake does more harm than a --group that is asked for.
+    return resolve(
+        {"name": name, "assignment": "given", **PRESETS[name]},
+        overrides or {},
+        Path(),
+        f"The {name} protocol",
+    )
 
 
 def load_protocol(study: Path | str, overrides: Mapping[str, Any] | None = None) -> Protocol:
@@ -76,11 +93,14 @@ def resolve(settings: dict[str, Any], overrides: Mapping[str, Any], folder: Path
     walks = settings.get("walks")
     if isinstance(walks, dict) and walks.get("file"):
         walks["values"] = read_walks(folder / str(walks["file"]))
+    place = f"{source}, with {', '.join(overrides)} as given" if overrides else source
     try:
-        return Protocol.model_validate(settings)
+        protocol = Protocol.model_validate(settings)
     except ValidationError as error:
-        place = f"{source}, with {', '.join(overrides)} as given" if overrides else source
         raise UserError(f"{place}: " + "\n".join(map(explain, error.errors()[:5]))) from None
+    # Not in the schema, since a journal that was recorded with such a threshold must still open.
+    check_thresholds(protocol.analysis.thresholds, f"{place}: analysis.thresholds.")
+    return protocol
 
 
 def explain(error: Any) -> str:

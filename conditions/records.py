@@ -45,10 +45,25 @@ class Start(Sitting):
 
 class Resume(Sitting):
     record: Literal["resume"] = "resume"
+    began: AwareDatetime | None = None  # the time of the Start that it continues
 
 
 class Note(Signed):
     record: Literal["note"] = "note"
+
+
+class Correction(Signed):
+    """What the lab has put right. It has a file of its own, so that no journal is ever edited."""
+
+    record: Literal["correction"] = "correction"
+    what: str  # in words
+    tokens: list[str]  # of the journal files that it bears on
+    folders: list[str] = []  # the folders of sourcedata that hold them
+    # What is None stays as it was.
+    participant: str | None = None
+    session: str | None = None
+    group: str | None = None
+    use: bool | None = None
 
 
 class Plan(BaseModel):
@@ -58,6 +73,7 @@ class Plan(BaseModel):
     practice: list[Planned]
     blocks: list[Planned]
     words: dict[str, Any] = {}
+    pictures: dict[str, int] = {}  # the set that the pictures were drawn from, with each file's size
 
 
 class Begin(BaseModel):
@@ -109,5 +125,5 @@ class End(BaseModel):
     bonus: float
 
 
-Record = Start | Resume | Note | Plan | Begin | Trial | Step | Pause | End
+Record = Start | Resume | Note | Correction | Plan | Begin | Trial | Step | Pause | End
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])

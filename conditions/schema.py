@@ -133,7 +133,14 @@ class Protocol(Settings):
     sides: Literal["random", "fixed"] = setting(
         "random", 'Pictures\' sides: "random" each trial, or "fixed".'
     )
-    groups: list[Annotated[str, Field(min_length=1)]] = setting([], "Groups, assigned in balanced blocks.")
+    groups: list[Annotated[str, Field(min_length=1)]] = setting(
+        [], "The groups' names. A person keeps their group."
+    )
+    assignment: Literal["drawn", "given"] = setting(
+        "drawn",
+        'Groups are "drawn" in balanced random blocks, as for a treatment, or "given" with --group, as for a '
+        'diagnosis. `init` writes "given", except for tones.',
+    )
     walks: Walks = Walks()
     timing: Timing = Timing()
     keys: Keys = Keys()

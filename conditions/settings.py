@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 Seconds = Annotated[float, Field(ge=0.01, le=60)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Arrays = dict[str, np.ndarray]
+LARGEST_SETTING = 10**9
 AS_IN_THE_PAPER = " (As in the paper.)"
 
 
@@ -25,6 +26,13 @@ class Settings(BaseModel):
     def _no_switch_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
         if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (int, float):
             raise ValueError("it should be a number")
+        return value
+
+    @field_validator("*")
+    @classmethod
+    def _within_reason(cls, value: Any) -> Any:
+        if isinstance(value, int | float) and abs(value) > LARGEST_SETTING:
+            raise ValueError(f"it should be at most {LARGEST_SETTING:,}")
         return value
 
 

@@ -30,11 +30,17 @@ class SessionId(NamedTuple):
 
     @property
     def parts(self) -> list[str]:
-        return [f"sub-{self.participant}", *[f"ses-{self.session}"] * bool(self.session)]
+        person = f"sub-{self.participant}"
+        return [person, f"ses-{self.session}"] if self.session else [person]
 
     @property
     def stem(self) -> str:
         return "_".join(self.parts)
+
+    @property
+    def options(self) -> str:
+        """As the command line names it."""
+        return f"--participant {self.participant}" + (f" --session {self.session}" if self.session else "")
 
     def __str__(self) -> str:
         return f"participant {self.participant}" + (f", session {self.session}" if self.session else "")
@@ -59,6 +65,10 @@ class Study:
     @property
     def sourcedata(self) -> Path:
         return self.root / "sourcedata"
+
+    @property
+    def corrections(self) -> Path:
+        return self.sourcedata / "corrections"
 
     @property
     def derivatives(self) -> Path:

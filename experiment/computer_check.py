@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from analysis.output import write_text
+from analysis.results_folder import refuse_unless_it_holds
 from conditions.errors import UserError
 from conditions.protocol import Protocol, load_protocol
 from conditions.study import Study
@@ -48,7 +49,7 @@ def check_files(study: Study, protocol: Protocol, found: Findings) -> Path:
     font = DEFAULT_FONT
     with found.trying("protocol"):
         checks.check_analysis(study, protocol)
-        font = checks.checked_font(study, protocol, load_words(study.words_file))
+        font = checks.checked_font(study, protocol, load_words(study.words_file, protocol))
         found.add("protocol", "The settings, the words and the font are in order.")
     with found.trying("disk"):
         checks.check_disk(study)
@@ -58,7 +59,9 @@ def check_files(study: Study, protocol: Protocol, found: Findings) -> Path:
         with found.trying("pictures"):
             chosen = choose_pictures(study.root, protocol.pictures)
             page = contact_sheet(study.root / protocol.pictures.folder, chosen)
-            sheet = write_text(study.root / "private" / "pictures.html", page)
+            sheet = study.root / "private" / "pictures.html"
+            refuse_unless_it_holds(sheet, page.splitlines()[0])
+            write_text(sheet, page)
             counts = ", ".join(f"{len(names)} {kind}" for kind, names in chosen.items())
             found.add(
                 "pictures", f"{counts}. Contact sheet: {sheet}", protocol.pictures.source != "stand-ins"

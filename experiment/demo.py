@@ -9,6 +9,8 @@ from analysis.bids import write_tables
 from analysis.derive import write_report
 from analysis.progress import progress
 from analysis.reports.study import write_study_report
+from analysis.results_folder import check_results_folder
+from conditions.account import Account
 from conditions.errors import UserError
 from conditions.journal import find_journals
 from conditions.protocol import preset
@@ -36,6 +38,7 @@ def show_trials(say: Callable[[str], None]) -> None:
 
 
 def run_demo(out: Path, seed: int, say: Callable[[str], None] = print) -> Path:
+    check_results_folder(out, MODELS)
     study = Study(out / "study")
     if not study.protocol_file.exists():
         create_study(study.root, preset("standard", {"name": "demo"}))
@@ -52,7 +55,7 @@ def run_demo(out: Path, seed: int, say: Callable[[str], None] = print) -> Path:
         if request.who not in done or not done[request.who].finished:
             if conduct(prepare(request), VirtualRig):
                 raise KeyboardInterrupt
-            write_tables(study, find_journals(study)[request.who])
-    say(f"One session's report: {write_report(study, find_journals(study)[request.who], settings.analysis)}")
+            write_tables(Account(study), request.who)
+    say(f"One session's report: {write_report(Account(study), request.who, settings.analysis)}")
     results = analysis.analyse(analysis.select(analysis.read_data(study.root)), models=MODELS, seed=seed)
     return write_study_report(results, out)

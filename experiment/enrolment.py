@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from conditions.account import Account
 from conditions.errors import UserError, suggest
 from conditions.journal import Journal
 from conditions.protocol import Protocol
@@ -16,27 +17,63 @@ from conditions.study import SessionId
 T = TypeVar("T")
 
 
-def session_to_resume(journals: dict[SessionId, Journal], who: SessionId, kind: Kind) -> Journal | None:
-    """None for a new session. A label that is taken, in any letter case, is refused."""
-    for other, journal in journals.items():
-        if other.participant.casefold() != who.participant.casefold():
-            continue
+def session_to_resume(account: Account, who: SessionId, kind: Kind) -> Journal | None:
+    """None for a new session. A session that the study has any trace of is never begun anew."""
+    entries = [entry for entry in account.of(who.participant) if entry.state != "never began"]
+    for entry in entries:
+        other = entry.who
         if other.participant != who.participant or (other != who and other.stem.lower() == who.stem.lower()):
             raise UserError(
                 f"The study has {other}, which differs from {who} only in letter case. "
                 "Type it the same way if it is the same person; otherwise choose another ID."
             )
-        if journal.start.kind != kind:
+        if entry.start and entry.start.kind != kind:
             raise UserError(
-                f"The ID {who.participant} belongs to a {journal.start.kind} session, and this is a {kind} "
+                f"The ID {who.participant} belongs to a {entry.start.kind} session, and this is a {kind} "
                 "one. Choose another ID, or give --pilot and --agent as before."
             )
-    if who in journals and journals[who].finished:
-        raise UserError(
-            f"The study already has a finished session of {who}, which is never overwritten. "
-            "Choose another ID or, for the same person's next visit, add --session 2."
+    for entry in entries:
+        if entry.who == who and entry.state == "unfinished":
+            return entry.journal
+        if entry.who == who and entry.cause:
+            raise UserError(f"The ID is taken, and nothing was changed. {entry.cause}")
+    for entry in entries:
+        if who in (entry.who, account.bids_name(entry.who)):
+            raise UserError(
+                f"The study already has a session of {entry.who}, which is never overwritten. "
+                "Choose another ID or, for the same person's next visit, add --session and a new label."
+            )
+    return None
+
+
+def group_of(
+    account: Account, protocol: Protocol, who: SessionId, kind: Kind, asked: str | None
+) -> str | None:
+    """The group of a new session, or None if it is to be drawn."""
+    if asked is not None and asked not in protocol.groups:
+        remedy = (
+            suggest(asked, protocol.groups) if protocol.groups else "Name them in groups, in protocol.toml."
         )
-    return journals.get(who)
+        raise UserError(f"The protocol has no group {asked!r}. {remedy}")
+    visits = [entry for entry in account.of(who.participant) if entry.state != "never began"]
+    own = next((entry.start.group for entry in visits if entry.start and entry.start.group), None)
+    if own and asked not in (None, own):
+        raise UserError(
+            f"Participant {who.participant} is in group {own}, not {asked}, and a person keeps their group. "
+            "Leave out --group, check the ID or, if the earlier group is wrong, first run "
+            f"`twostep correct STUDY --participant {who.participant} --new-group {asked}`."
+        )
+    if own or asked or not protocol.groups:
+        return own or asked
+    choices = " or ".join(f"--group {group}" for group in protocol.groups)
+    if any(not entry.start for entry in visits):
+        raise UserError(f"The group of {visits[0].who} cannot be read from its journal. Add {choices}.")
+    if protocol.assignment == "given" and kind != "simulated":
+        raise UserError(
+            f"This study's groups are given, not drawn. Add {choices}. "
+            'To have them drawn at random, set assignment = "drawn" in protocol.toml.'
+        )
+    return None
 
 
 def check_resume(
@@ -76,14 +113,8 @@ def assign(
     """The group and the block order. Each station balances its own sessions, and each kind apart."""
     peers = [start for start in earlier if (start.kind, start.station) == (kind, station)]
     rng = stream(seed, "assignment")
-    if group is not None and group not in protocol.groups:
-        remedy = (
-            suggest(group, protocol.groups) if protocol.groups else "Name them in groups, in protocol.toml."
-        )
-        raise UserError(f"The protocol has no group {group!r}. {remedy}")
-    if group is None:  # someone who comes back keeps their group
-        own = (start.group for start in earlier if start.participant == who.participant)
+    if group is None:
         people = {start.participant: start.group for start in peers}
-        group = next(own, None) or least_used(protocol.groups or [""], people.values(), rng)
+        group = least_used(protocol.groups or [""], people.values(), rng)
     orders = (start.order for start in peers if (start.group, start.session) == (group, who.session))
     return group, least_used(range(protocol.orders), orders, rng)

@@ -149,11 +149,7 @@ class Flow:
         for part in self.parts:
             phases = part.phases(trial, phases)
         shown = Shown()
-        planned = {
-            name: value + self.progress.cuts if name in ("stretch", "tone_block") else value
-            for name, value in trial["columns"].items()
-            if name not in ("picture", "picture_id")  # these count only once seen
-        }
+        planned = self.progress.as_planned(trial)
         self.current = (practice, number)
         self.record(Begin(trial=number, practice=practice, columns=planned))
         paused = False

@@ -10,16 +10,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from conditions.account import Account
 from conditions.errors import UserError
-from conditions.journal import Journal, find_journals, readable_starts
+from conditions.journal import Journal
 from conditions.plan import draw_plan
 from conditions.protocol import Protocol, design_differences, load_protocol
 from conditions.records import Kind, Plan, Resume, Start
 from conditions.study import SessionId, Study, checked_label
 from experiment import checks
-from experiment.enrolment import assign, check_resume, session_to_resume
+from experiment.enrolment import assign, check_resume, group_of, session_to_resume
 from stimuli.photos import Photo, load_photos
-from stimuli.picture_sets import choose_pictures
+from stimuli.picture_sets import choose_pictures, file_sizes
 from stimuli.words import load_words
 
 
@@ -83,10 +84,12 @@ def stamp(request: Request) -> dict[str, Any]:
     return request.signature() | {"versions": versions}
 
 
-def new_start(request: Request, protocol: Protocol, earlier: list[Start]) -> Start:
+def new_start(request: Request, protocol: Protocol, account: Account) -> Start:
+    earlier = account.starts
     who, kind, signed = request.who, request.kind, stamp(request)
     seed = secrets.randbits(32) if request.seed is None else request.seed
-    group, order = assign(protocol, earlier, who, kind, signed["station"], seed, request.group)
+    given = group_of(account, protocol, who, kind, request.group)
+    group, order = assign(protocol, earlier, who, kind, signed["station"], seed, given)
     particulars: dict[str, Any] = {
         "kind": kind,
         "agent": request.agent,
@@ -101,12 +104,23 @@ def new_start(request: Request, protocol: Protocol, earlier: list[Start]) -> Sta
     return start
 
 
+def describe_unfinished(journal: Journal) -> str:
+    """Enough for the experimenter to tell whether it is the person in front of them."""
+    start = journal.start
+    group = f", group {start.group}" if start.group else ""
+    unit = "blocks" if start.protocol.revaluation else "trials"
+    return (
+        f"{journal.who}{group}, which {start.experimenter} began on {start.time:%Y-%m-%d at %H:%M} "
+        f"at station {start.station} ({journal.rows} {unit} done)"
+    )
+
+
 def resumption(request: Request, journal: Journal, protocol: Protocol, words: dict[str, Any]) -> Resume:
-    resume, start = Resume(**stamp(request)), journal.start
+    start = journal.start
+    resume = Resume(**stamp(request), began=start.time)
     check_resume(journal, resume.station, request.take_over, request.group, request.seed)
-    if not request.confirm(
-        f"The session of {journal.who}, from {start.time:%Y-%m-%d %H:%M}, is unfinished. Resume?"
-    ):
+    question = f"There is an unfinished session of {describe_unfinished(journal)}. Is this that person?"
+    if not request.confirm(question):
         raise UserError("Nothing was changed. Choose another ID for a new participant.")
     changes = design_differences(start.protocol, protocol)
     if words != journal.plan.words:
@@ -126,20 +140,24 @@ def prepare(request: Request) -> Prepared:
         raise UserError("--headless has no keyboard. Add --agent istl, so that a model presses the keys.")
     checks.check_disk(study)
     checks.check_analysis(study, protocol)
-    journals, words = find_journals(study), load_words(study.words_file)
+    account = Account(study)
     chosen: dict[str, list[str]] = {}
     opening: Start | Resume
-    if journal := session_to_resume(journals, request.who, request.kind):
+    if journal := session_to_resume(account, request.who, request.kind):
+        words = load_words(study.words_file)  # the journal has its own
         opening, start = resumption(request, journal, protocol, words), journal.start
         current = {name: getattr(protocol, name) for name in ("display", "sound", "analysis")}
         protocol = start.protocol.model_copy(update=current)
         plan = journal.plan.model_copy(update={"words": words | journal.plan.words})
     else:
-        opening = start = new_start(request, protocol, readable_starts(journals))
+        words = load_words(study.words_file, protocol)
+        opening = start = new_start(request, protocol, account)
         if protocol.pictures:
             chosen = choose_pictures(study.root, protocol.pictures, simulated=bool(request.agent))
         plan = draw_plan(protocol, start.seed, start.group, start.order, chosen)
         plan.words = words
+        if protocol.pictures:
+            plan.pictures = file_sizes(study.root / protocol.pictures.folder, chosen)
 
     photos = {}
     if protocol.pictures:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from conditions.records import Begin, Cell, Pause, Record, Resume, Step, Trial
+from conditions.records import Begin, Cell, Pause, Planned, Record, Resume, Step, Trial
 
 
 @dataclass
@@ -17,6 +17,14 @@ class Progress:
     just_cut: bool = False  # there has been a pause or a resume since the last trial
     cuts: int = 0  # how often that has happened since the first real trial began
     high_tones: int = 0  # since the last count or cut
+
+    def as_planned(self, trial: Planned) -> dict[str, Cell]:
+        """The columns that are known before the trial is shown."""
+        return {
+            name: value + self.cuts if name in ("stretch", "tone_block") else value
+            for name, value in trial["columns"].items()
+            if name not in ("picture", "picture_id")  # these count only once seen
+        }
 
     def add(self, record: Record) -> None:
         match record:

@@ -10,10 +10,11 @@ from functools import partial
 import filelock
 import platformdirs
 
+from conditions.account import Account
 from conditions.errors import UserError
 from conditions.journal import find_journals
 from conditions.protocol import load_protocol
-from conditions.records import End, Note, Pause
+from conditions.records import Note, Pause
 from conditions.study import Study
 from experiment import checks
 from experiment.background import Background
@@ -21,7 +22,7 @@ from experiment.flow import Flow
 from experiment.frames import FrameGrid
 from experiment.journal_writer import JournalWriter
 from experiment.pictures import PicturesPart
-from experiment.preparation import Prepared, Request, prepare
+from experiment.preparation import Prepared, Request, describe_unfinished, prepare
 from experiment.presenter import Presenter
 from experiment.progress import Progress
 from experiment.revaluation import run_revaluation
@@ -38,7 +39,8 @@ REPORT_SECONDS = 5  # for the low-priority reporter, which a busy computer starv
 @contextmanager
 def stopping_on_signals(rig: Rig) -> Iterator[None]:
     """Ctrl-C stops the session where it next waits, never in the middle of saving. A second one forces it."""
-    numbers = [signal.SIGINT, signal.SIGTERM] * (threading.current_thread() is threading.main_thread())
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = [signal.SIGINT, signal.SIGTERM] if in_main_thread else []
     before = {number: signal.getsignal(number) for number in numbers}
 
     def stop(number: int, frame: object) -> None:
@@ -76,9 +78,12 @@ def conduct(ready: Prepared, make_rig: Callable[[], Rig], on_end: Callable[[], N
         opening.warnings += checks.screen_warnings(grid, protocol)
         for warning in opening.warnings:
             ready.request.say(warning)
-        part = f"part-{max(journal.parts) + 1 if journal else 1}"
+        part = f"part-{journal.next_part if journal else 1}"
         writer = stack.enter_context(closing(JournalWriter(ready.study, ready.request.who, part)))
-        writer.append(opening, *[ready.plan] * (not journal))
+        if journal:
+            writer.append(opening)
+        else:
+            writer.append(opening, ready.plan)
 
         elapsed = max(progress.last_time, (opening.time - ready.start.time).total_seconds())
         flow = Flow(
@@ -119,11 +124,13 @@ def wrap_up(ready: Prepared, reporter: Background | None) -> None:
     study, who = ready.study, ready.request.who
     try:
         journal = find_journals(study, who.parts[0]).get(who)
-        if journal and not journal.finished:
-            from analysis.bids import write_tables
-
-            write_tables(study, journal)
-        elif journal and not (reporter and reporter.finish(REPORT_SECONDS)):
+        if not journal:
+            return
+        if reporter:
+            reporter.signal_end()
+        due = "Finished. Bonus to pay" if journal.finished else "Earned so far"
+        ready.request.say(f"{due}: {journal.earnings.bonus:.2f}.")
+        if not (reporter and reporter.finish(REPORT_SECONDS)):
             from analysis.derive import derive
 
             derive(study, who, ready.protocol.analysis)
@@ -137,8 +144,10 @@ def run_session(request: Request) -> bool:
     with running_alone(request):
         ready = prepare(request)
         study, who, protocol, say = ready.study, request.who, ready.protocol, request.say
-        group = f", group {ready.start.group}" if ready.start.group else ""
-        say(f"{'Resuming' if ready.journal else 'Starting'} {who}{group}.")
+        if ready.journal:
+            say(f"Resuming the unfinished session of {describe_unfinished(ready.journal)}.")
+        else:
+            say(f"Starting {who}, group {ready.start.group}." if ready.start.group else f"Starting {who}.")
         helpers: dict[str, Background] = {}
 
         def make_rig() -> Rig:
@@ -162,20 +171,19 @@ def run_session(request: Request) -> bool:
                 helper.finish(0.5)
     if stopped:
         say(f"Stopped: {stopped}. Every finished trial is saved. The same command resumes the session.")
-        return False
-    for end in find_journals(study, who.parts[0])[who].all(End):
-        say(f"Finished. Bonus to pay: {end.bonus:.2f}.")
     if (report := study.report_folder(who) / "report.html").exists():
         say(f"Report: {report}")
-    return True
+    return not stopped
 
 
 def add_note(request: Request) -> None:
     study, who = Study(request.study), request.who
-    if who not in find_journals(study, who.parts[0]):
-        raise UserError(f"{study.root} has no session of {who}. Check the ID and --session.")
+    entry = Account(study).entry(who)
+    if not entry.journal:
+        raise UserError(entry.cause or f"{study.root} has no journal of {who} to add a note to.")
     with closing(JournalWriter(study, who, "note")) as writer:
         writer.append(Note(**request.signature()))
-    from analysis.derive import write_report
+    if entry.is_sound:
+        from analysis.derive import write_report
 
-    write_report(study, find_journals(study, who.parts[0])[who], load_protocol(study.root).analysis)
+        write_report(Account(study), who, load_protocol(study.root).analysis)

@@ -1,7 +1,10 @@
 """Loading pictures as they are meant to be seen, whatever their size, mode or rotation."""
 
+import threading
+import warnings
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +17,9 @@ from stimuli.sprites import BACKGROUND, Canvas, Sprite, Text
 
 FRAME = (0.8, 0.64)  # every picture is fitted into this part of the stage
 LARGEST = (1000, 800)  # pixels kept in memory
+MOST_PIXELS = 50_000_000  # once a JPEG has been scaled down, which costs nothing
+MANY_PIXELS = 4_000_000  # larger pictures are decoded one at a time, so that memory stays bounded
+ONE_AT_A_TIME = threading.Lock()
 STAND_IN_COLOURS = {"positive": "#2f6f5a", "threat": "#7a3b2e", "neutral": "#60606a"}
 
 
@@ -37,13 +43,23 @@ def load_photo(folder: Path, name: str, largest: tuple[int, int]) -> Photo:
     if name.startswith(f"{STAND_IN}/"):
         return Photo(name)
     with Image.open(folder / name) as opened:
+        width, height = opened.size
+        is_progressive = opened.info.get("progressive")  # which needs memory for its full size
         opened.draft("RGB", (max(largest),) * 2)  # a large JPEG decodes far faster at a part of its size
-        image = ImageOps.exif_transpose(opened)
+        pixels = width * height if is_progressive else opened.width * opened.height
+        if pixels > MOST_PIXELS:
+            raise ValueError(f"it has {width:,} by {height:,} pixels; scale it to under 50 megapixels")
+        with ONE_AT_A_TIME if pixels > MANY_PIXELS else nullcontext():
+            return Photo(name, as_shown(opened, largest))
+
+
+def as_shown(image: Image.Image, largest: tuple[int, int]) -> Image.Image:
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     image = image.convert("RGBA")
     image.thumbnail(largest)
-    return Photo(name, Image.alpha_composite(Image.new("RGBA", image.size, BACKGROUND), image).convert("RGB"))
+    return Image.alpha_composite(Image.new("RGBA", image.size, BACKGROUND), image).convert("RGB")
 
 
 def load_photos(
@@ -63,7 +79,8 @@ def load_photos(
             return photo if name in keep else None
         return None
 
-    with ThreadPoolExecutor(4) as pool:
+    quietly = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
+    with quietly, ThreadPoolExecutor(4) as pool:
         photos = {photo.name: photo for photo in pool.map(load, set(names)) if photo}
     if problems:
         more = f"\nand {len(problems) - 10} more" if len(problems) > 10 else ""

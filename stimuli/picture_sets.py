@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from conditions.errors import UserError
+from conditions.errors import UserError, listed
 from conditions.files import read_text
 from conditions.pictures import Pictures
 
@@ -14,6 +14,8 @@ STAND_IN = "stand-in"
 STAND_INS_PER_KIND = 12
 # Anything else in a picture folder must open as a picture, so that none is passed over in silence.
 NOT_PICTURES = {".txt", ".md", ".csv", ".tsv", ".json", ".db", ".ini", ".pdf", ".docx", ".xlsx", ".zip"}
+# What computers, NAS boxes and archives keep for themselves: .trash, @eaDir, #recycle, $RECYCLE.BIN.
+HIDDEN = (".", "@", "#", "$", "__MACOSX")
 REMEDY = 'Add the pictures, or set pictures.source = "stand-ins" to run on marked placeholders.'
 
 PictureSet = dict[str, list[str]]  # each kind's pictures, named by their paths from the picture folder
@@ -26,13 +28,23 @@ class Rated(NamedTuple):
 
 
 def files_by_kind(folder: Path, kind: str) -> list[str]:
+    files = [file for inner in folder.glob("*") if inner.name.casefold() == kind for file in inner.rglob("*")]
+    paths = [file.relative_to(folder) for file in files if file.is_file()]
+    paths = [path for path in paths if not any(name.startswith(HIDDEN) for name in path.parent.parts)]
+    if in_the_cloud := [folder / path for path in paths if path.suffix == ".icloud"]:
+        raise UserError(
+            f"Pictures are in the cloud, and not on this computer: {listed(sorted(in_the_cloud), 3)}. "
+            f"Download {folder}, and set it to stay downloaded."
+        )
     return sorted(
-        file.relative_to(folder).as_posix()
-        for inner in folder.glob("*")
-        if inner.name.casefold() == kind
-        for file in inner.rglob("*")
-        if file.is_file() and not file.name.startswith(".") and file.suffix.lower() not in NOT_PICTURES
+        path.as_posix() for path in paths if path.name[0] != "." and path.suffix.lower() not in NOT_PICTURES
     )
+
+
+def file_sizes(folder: Path, chosen: PictureSet) -> dict[str, int]:
+    """Enough to tell later that the set has changed. A stand-in has no file."""
+    files = {name: folder / name for names in chosen.values() for name in names}
+    return {name: file.stat().st_size if file.is_file() else 0 for name, file in files.items()}
 
 
 def read_oasis(folder: Path, nudes: bool) -> list[Rated]:

@@ -1,3 +1,4 @@
+import re
 import tomllib
 
 import numpy as np
@@ -150,7 +151,10 @@ def test_words_can_be_translated(tmp_path):
     ],
 )
 def test_bad_words_are_refused(tmp_path, text, expected):
-    (make_study(tmp_path) / "words.toml").write_text(text, encoding="utf-8")
+    file = make_study(tmp_path) / "words.toml"
+    if text.startswith("goodbye"):  # in place of its own line, as the font is checked only in a whole file
+        text = re.sub("^goodbye = .*", text, file.read_text(encoding="utf-8"), count=1, flags=re.M)
+    file.write_text(text, encoding="utf-8")
     with pytest.raises(UserError, match=expected):
         prepare(Request(tmp_path, "01"))
 

@@ -79,7 +79,7 @@ def test_unfinished_sessions_and_exclusion_by_hand_in_the_selection_and_its_repo
     assert selection.trials[["participant", "session"]].sum(axis=1).tolist() == ["0071", "0072", "71"]
     out = selection.exclusions[selection.exclusions["excluded"]]
     assert out[["participant", "rule"]].to_numpy().tolist() == [["c", "unfinished"], ["d", "by_hand"]]
-    assert len(selection.exclusions) == 4 * 3 + 2
+    assert len(selection.exclusions) == 4 * 4 + 2
     assert len(select(data, keep_unfinished=True).trials) == 6
 
     add_exclusions(page := Page(""), selection)

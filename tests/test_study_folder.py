@@ -14,6 +14,7 @@ import analysis
 from analysis.bids import write_tables
 from analysis.derive import rebuild
 from analysis.export import export
+from conditions.account import Account
 from conditions.errors import UserError
 from conditions.study import Study
 from experiment.preparation import Request
@@ -21,7 +22,7 @@ from experiment.session import running_alone
 from run_experiment import main
 
 SHORT = BARE | {"trials": 6}
-ONE_TRIAL = BARE | {"trials": 1, "groups": ["a", "b"]}
+ONE_TRIAL = BARE | {"trials": 1, "groups": ["a", "b"], "assignment": "drawn"}
 
 
 def run(study, participant, *options):
@@ -226,7 +227,7 @@ def test_a_table_that_is_open_in_excel_costs_no_data(tmp_path, monkeypatch, caps
     said = capsys.readouterr().out
     assert "Close it" in said and "twostep rebuild" in said and "Report:" in said
     assert len(trials_of(study)) == 6 and not list(study.rglob("*.tmp"))
-    write_tables(Study(study), journal_of(study))
+    write_tables(Account(Study(study)), journal_of(study).who)
     assert len(pd.read_csv(study / "sub-01/beh/sub-01_task-twostep_beh.tsv", sep="\t")) == 6
 
 

@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from analysis.export import export
-from analysis.journals import read_sessions
+from analysis.journals import read_session
 from analysis.readers import read_data, studies
 from analysis.selection import select
 from conditions.errors import UserError
@@ -38,11 +38,12 @@ def study(played, tmp_path):
 
 def as_if(monkeypatch, study, **changes):
     """Each keyword gives a field's value for the three sessions."""
-    sessions = sorted(read_sessions(study), key=lambda session: session.participant)
-    changed = [
-        replace(s, **{name: values[n] for name, values in changes.items()}) for n, s in enumerate(sessions)
-    ]
-    monkeypatch.setattr(studies, "read_sessions", lambda _: changed)
+
+    def changed(journal):
+        place = PEOPLE.index(journal.who.participant)
+        return replace(read_session(journal), **{name: values[place] for name, values in changes.items()})
+
+    monkeypatch.setattr(studies, "read_session", changed)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,8 @@ def test_the_labs_tables_may_be_partial_and_are_merged(study, tmp_path):
     data = read_data(study, tmp_path / "scores.csv")
     assert data.participants["age"].fillna(0).tolist() == [20, 30, 0]
     assert data.participants["pswq"].tolist() == [40, 50, 60]
-    assert data.notes[-1].endswith("participants.csv has no row for 007, c.")
+    assert data.notes[-2].endswith("participants.csv has no row for 007, c.")
+    assert data.notes[-1].endswith("participants.csv overrides another table's age for NA.")
     assert select(data, "none").exclusions[["participant", "note"]].to_numpy().tolist() == [["NA", "müde"]]
 
 

@@ -22,6 +22,7 @@ class Forecast(NamedTuple):
 FORECASTS = {
     "missed_deadlines": Forecast((0.5, 20), 0.8, "trial"),
     "missed_share": Forecast((0.5, 20), 0.8, "trial"),
+    "complete_trials": Forecast((20, 0.5), 0.8, "trial"),
     "stroop_accuracy": Forecast((12, 2), 0.9, "stroop_correct"),
     "one_key": Forecast((3, 3), 0.99, "key1"),
     # Someone who ignores reward stands at the usual threshold itself, so their chance is only a half.
@@ -52,6 +53,8 @@ def early_warnings(trials: pd.DataFrame, protocol: Protocol, rules: Mapping[str,
     watched = ALWAYS | dict(rules)
     if "missed_share" in rules and "missed_deadlines" not in rules:
         del watched["missed_deadlines"]
+    if "complete_trials" not in rules:
+        del watched["complete_trials"]
     whole = apply_exclusions(trials, watched).dropna(subset="value")
     people = trials.assign(reward=trials["reward"].where(trials["reward"] == 1)).groupby("participant")
     occasions = people.count().to_dict("index")

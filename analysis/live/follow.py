@@ -1,12 +1,13 @@
 """Reading files that another process is still appending to."""
 
-import glob
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from conditions.journal import Journal, find_journals, parse_line, whole_lines
+from conditions.journal import Journal, find_journals
+from conditions.journal_files import NOTE
+from conditions.journal_lines import parse_line, whole_lines
 from conditions.study import SessionId, Study
 
 T = TypeVar("T")
@@ -38,6 +39,9 @@ class Follower:
 
     def poll(self) -> Journal | None:
         """The journal as it stands, without its notes. None until it has begun."""
-        folder = glob.escape(self.study.journal_folder(self.who).name)
-        journal = find_journals(self.study, folder).get(self.who)
-        return journal and replace(journal, notes=[], read=self.tails.read)
+        journal = find_journals(self.study, self.who.parts[0]).get(self.who)
+        if not journal:
+            return None
+        return replace(
+            journal, files=[file for file in journal.files if file.part != NOTE], read=self.tails.read
+        )

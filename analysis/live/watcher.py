@@ -14,12 +14,14 @@ from analysis.live.status import Status, session_status
 from analysis.live.updates import parse_update, update_files
 from analysis.output import write_text
 from analysis.reports.live import STATE_FILE, card_body, card_head, page_html, state_script
+from analysis.results_folder import refuse_unless_it_holds
+from conditions.account import Account
 from conditions.errors import UserError
-from conditions.journal import FILE_NAME
 from conditions.study import SessionId, Study, is_study
 
 POLL_SECONDS = 0.5
 SCAN_SECONDS = 2  # between searches for new sessions, and between looks at the folded ones
+ACCOUNT_SECONDS = 30  # between looks at the whole study, unless a journal file has come or gone
 FOLD_AFTER = 900  # seconds of silence, after which a session shrinks to a line or, if finished, goes
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19)  # Windows has classes; others, niceness
 
@@ -38,14 +40,15 @@ class Watched:
         self.counts: tuple[int, int] | None = None  # of records and of updates
         self.status: Status | None = None
         self.body = self.problem = ""
+        self.files: set[Path] = set()
+        self.cause = ""  # why the study's account cannot use the session
 
     def poll(self, now: float) -> None:
         study, who, self.problem = self.follower.study, self.follower.who, ""
         try:
             if not (journal := self.follower.poll()):
-                self.problem = "Its journal cannot be found. Is the study's disk connected?" * bool(
-                    self.status
-                )
+                if self.status:
+                    self.problem = "Its journal cannot be found. Is the study's disk connected?"
                 return
             updates = [x for file in update_files(study, who) for x in self.updates.read(file) if x]
             counts = len(journal.records), len(updates)
@@ -66,19 +69,34 @@ class Watched:
 class Watcher:
     def __init__(self, study: Study) -> None:
         self.study, self.scanned = study, -math.inf
+        self.accounted = -math.inf
         self.files: set[Path] = set()
         self.sessions: dict[SessionId, Watched] = {}
+        self.past: dict[SessionId, set[Path]] = {}  # sessions that are over, with the files that they had
 
     def scan(self, now: float) -> None:
-        first, self.scanned = self.scanned == -math.inf, now
-        found: dict[SessionId, list[Path]] = {}
-        for file in set(self.study.sourcedata.glob("*/*.jsonl")) - self.files:
-            if (name := FILE_NAME.fullmatch(file.name)) and name["part"]:
-                found.setdefault(SessionId(name["participant"], name["session"] or ""), []).append(file)
-        for who, files in sorted(found.items()):
-            if who not in self.sessions and not (first and any(map(ends_session, files))):
-                self.sessions[who] = Watched(self.study, who, now, is_new=not first)
-            self.files.update(files)
+        first = self.scanned == -math.inf
+        self.scanned = now
+        files = set(self.study.sourcedata.glob("*/*.jsonl"))
+        if files == self.files and now - self.accounted < ACCOUNT_SECONDS:
+            return
+        account = Account(self.study)
+        self.files = files
+        self.accounted = now
+        for who in sorted({*account.files, *map(account.owner, account.tables.values())}):
+            own = {file.path for file in account.files.get(who, [])}
+            if first and len(own) == 1 and who in account.journals and ends_session(*own):
+                self.past[who] = own
+            if self.past.get(who) == own:
+                continue
+            if who not in self.sessions:
+                self.sessions[who] = Watched(self.study, who, now, is_new=not first and who not in self.past)
+            self.sessions[who].files = own
+        for who, one in list(self.sessions.items()):
+            entry = next((entry for entry in account.of(who.participant) if entry.who == who), None)
+            one.cause = entry.cause if entry and entry.state != "never began" else ""
+            if account.files and not entry:  # it has got another ID, or was erased
+                del self.sessions[who]
 
     def cards(self, now: float) -> list[dict[str, str]]:
         """Read what is new. `now` is in seconds, on any clock that never jumps."""
@@ -90,10 +108,11 @@ class Watcher:
             if scanning or not one.folded(now):
                 one.poll(now)
             folded = one.folded(now)
-            if folded and one.status and one.status.state == "finished":
-                del self.sessions[who]
-            elif one.status or one.problem:
-                head = card_head(who, one.status, now - one.heard, one.ever_heard, one.problem)
+            problem = one.cause or one.problem
+            if folded and one.status and one.status.state == "finished" and not problem:
+                self.past[who] = self.sessions.pop(who).files
+            elif one.status or problem:
+                head = card_head(who, one.status, now - one.heard, one.ever_heard, problem)
                 cards.append({"id": who.stem, "head": head, "body": "" if folded else one.body})
         return sorted(cards, key=lambda card: not card["body"])
 
@@ -104,6 +123,8 @@ def serve(study: Path, out: Path | None, open_browser: bool) -> None:
     watcher = Watcher(Study(study))
     with tempfile.TemporaryDirectory(prefix="twostep-", ignore_cleanup_errors=True) as temporary:
         folder = (out or Path(temporary)).resolve()
+        refuse_unless_it_holds(folder / "live.html", STATE_FILE)
+        refuse_unless_it_holds(folder / STATE_FILE, '"cards"')
         page = write_text(folder / "live.html", page_html(study.resolve().name))
         print(f"The live page is {page.as_uri()}\nPress Ctrl-C to stop watching.", flush=True)
         if open_browser:

@@ -5,21 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from analysis.readers.formats import Layout
-from analysis.readers.participants import match_rows, read_participants, without_bids_prefix
-from analysis.readers.sources import Paths, find_sources, read_sources
+from analysis.readers.participants import People
+from analysis.readers.sources import Paths, Sources, find_sources, read_sources
+from analysis.readers.studies import Studies, read_studies
 from analysis.readers.trials import tidy, tidy_blocks
-from analysis.readers.values import ORIGIN
+from conditions.account import Account
 from conditions.columns import BLOCK_COLUMNS, REQUIRED
 from conditions.errors import UserError
-
-if TYPE_CHECKING:
-    from conditions.protocol import Protocol
-    from conditions.study import SessionId
+from conditions.protocol import Protocol
+from conditions.study import SessionId, Study
 
 
 @dataclass
@@ -29,16 +28,19 @@ class Dataset:
     trials: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(REQUIRED)))
     blocks: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(BLOCK_COLUMNS)))
     participants: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["participant"]))
-    protocol: "Protocol | None" = None
-    protocols: "dict[SessionId, Protocol]" = field(default_factory=dict)  # each session's own
+    protocol: Protocol | None = None
+    protocols: dict[SessionId, Protocol] = field(default_factory=dict)  # each session's own
     unfinished: list[tuple[str, str]] = field(default_factory=list)  # participant, session ("" if none)
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # what must be mended before anyone is excluded
+    unread: list[str] = field(default_factory=list)  # participants with a session that cannot be read
+    faults: dict[SessionId, str] = field(default_factory=dict)  # why, where they are not excluded by hand
 
     def __post_init__(self) -> None:
         """Give everyone with data a row among the participants, and their group in every table."""
         self.trials, self.blocks = tidy(self.trials), tidy_blocks(self.blocks)
         ids = pd.concat([table["participant"].drop_duplicates() for table in (self.trials, self.blocks)])
+        ids = pd.concat([ids, pd.Series(self.unread, dtype="str")])
         people = self.participants.astype({"participant": "str"}).set_index("participant")
         people = people.reindex(pd.Index(ids, name="participant").unique().sort_values())
         for table in (self.trials, self.blocks):
@@ -72,28 +74,71 @@ def read_data(
     rows: str | None = None,
 ) -> Dataset:
     """Study folders, tables and folders of tables. `columns` maps our names to theirs."""
-    layout, notes = Layout(columns, missing, rows), list[str]()
+    layout = Layout(columns, missing, rows)
     sources = find_sources(paths)
-    tables: dict[str, list[pd.DataFrame]] = {"trials": [], "blocks": []}
-    about: dict[str, Any] = {}
-    enrolled: set[str] = set()
-    if sources.studies:
-        from analysis.readers.studies import read_studies
+    notes: list[str] = []
+    accounts = [Account(Study(folder)) for folder in sources.studies]
+    studies = read_studies(accounts, notes) if accounts else Studies()
+    dataset = _gather(sources, studies, layout, notes, chosen=Path(participants) if participants else None)
+    if dataset.faults:
+        causes = list(dict.fromkeys(dataset.faults.values()))
+        way_out = "To go on without someone, exclude them in private/participants.csv."
+        raise UserError("\n".join([*dataset.doubts, *causes, way_out]))
+    if dataset.trials.empty and dataset.blocks.empty:
+        if accounts and not studies.everyone and not notes:
+            raise UserError(f"{sources} has no sessions yet. Run a participant with `twostep run`.")
+        raise UserError(" ".join([f"{sources} holds no trials. Check the name.", *notes]))
+    return dataset
 
-        studies = read_studies(sources.studies, notes)
-        tables, about = studies.tables, {"protocol": studies.protocol, "unfinished": studies.unfinished}
-        about["protocols"], enrolled = studies.protocols, studies.everyone
-        sources.files += studies.files
-        sources.participant_files += studies.participant_files
+
+def read_account(account: Account, only: str | None = None) -> Dataset:
+    """What decides who is analysed: as `read_data`, but with no scores, and faults are not raised."""
+    notes: list[str] = []
+    studies = read_studies([account], notes, only)
+    nothing_else = find_sources([account.study.root])
+    return _gather(nothing_else, studies, Layout(None, ()), notes, exclusions_only=True)
+
+
+def _gather(
+    sources: Sources,
+    studies: Studies,
+    layout: Layout,
+    notes: list[str],
+    chosen: Path | None = None,
+    exclusions_only: bool = False,
+) -> Dataset:
+    sources.files += studies.files
+    tables = studies.tables
     for kind, table in read_sources(sources, layout, notes):
         tables[kind].append(table)
-    data = {kind: pd.concat(parts, ignore_index=True) for kind, parts in tables.items() if parts}
-    ids = sorted({person for table in data.values() for person in table["participant"].dropna().unique()})
-    if not any(map(len, data.values())):
-        raise UserError(" ".join([f"{sources} holds no trials. Check the name.", *notes]))
-    chosen = Path(participants) if participants else None
-    people, doubts = _read_people(sources.participant_files, chosen, ids, enrolled, layout, notes)
-    return Dataset(participants=people, notes=notes, doubts=doubts, **data, **about)
+    data: dict[str, Any] = {
+        kind: pd.concat(parts, ignore_index=True) for kind, parts in tables.items() if parts
+    }
+    unread = sorted({who.participant for who in studies.faults})
+    ids = {person for table in data.values() for person in table["participant"].dropna().unique()}
+
+    people = People(sorted(ids.union(unread)), studies.everyone, studies.former_ids, layout)
+    found = {path.resolve(): path for path in [*sources.participant_files, *studies.participant_files]}
+    if chosen and chosen.resolve() not in found:
+        found[chosen.resolve()] = chosen
+    for path in found.values() if people.ids else ():
+        people.read(path, path is chosen, exclusions_only)
+    people.look_for_exclusions(path for path in studies.unread_files if path.resolve() not in found)
+    notes += people.notes
+
+    excluded = people.excluded
+    notes += [cause for who, cause in studies.faults.items() if who.participant in excluded]
+    return Dataset(
+        **data,
+        participants=people.table.reset_index(),
+        protocol=studies.protocol,
+        protocols=studies.protocols,
+        unfinished=studies.unfinished,
+        notes=notes,
+        doubts=studies.doubts + people.unapplied(),
+        unread=unread,
+        faults={who: cause for who, cause in studies.faults.items() if who.participant not in excluded},
+    )
 
 
 def read_trials(paths: Paths, *args: Any, **options: Any) -> pd.DataFrame:
@@ -106,32 +151,3 @@ def read_trials(paths: Paths, *args: Any, **options: Any) -> pd.DataFrame:
     for note in dataset.notes:
         warnings.warn(note, stacklevel=2)
     return dataset.trials
-
-
-def _read_people(
-    found: list[Path],
-    chosen: Path | None,
-    ids: list[str],
-    enrolled: set[str],
-    layout: Layout,
-    notes: list[str],
-) -> tuple[pd.DataFrame, list[str]]:
-    """The tables found with the data may lack people. One that the user chose may not, and overrides them."""
-    people, doubts = pd.DataFrame(index=pd.Index([], dtype="str", name="participant")), []
-    if chosen and chosen.resolve() not in map(Path.resolve, found):
-        found = [*found, chosen]
-    for path in found:
-        table = read_participants(path, layout, notes)
-        table["participant"] = without_bids_prefix(table["participant"], enrolled.union(ids))
-        table = table[~table["participant"].isin(enrolled.difference(ids))]
-        absent, unused, doubtful = match_rows(table, ids, path)
-        if absent and path is chosen:
-            raise UserError(f"{absent} Everyone in the data needs one, though its other cells may be empty.")
-        notes += [absent] * bool(absent and len(table)) + unused
-        doubts += doubtful
-        table = table.drop(columns=list(ORIGIN)).set_index("participant")
-        for name in table.columns.intersection(people.columns):
-            if (table[name].dtype == "str") != (people[name].dtype == "str"):  # or text and numbers would mix
-                table, people = table.astype({name: "str"}), people.astype({name: "str"})
-        people = table.combine_first(people) if len(people) else table
-    return people.reset_index(), doubts

@@ -1,10 +1,11 @@
-"""Which sessions were run with which design."""
+"""Which sessions were run with which design, wording and pictures."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from conditions.errors import listed
 from conditions.protocol import Protocol, design_differences
+from conditions.records import Plan
 from conditions.study import SessionId
 
 
@@ -34,3 +35,54 @@ def differences(designs: list[Design]) -> str:
         for other in others
     )
     return f"Sessions were run with different protocols: {'; '.join(each)}."
+
+
+def alike(contents: Mapping[SessionId, dict[str, Any]]) -> list[tuple[dict[str, Any], list[str]]]:
+    """Each distinct content with its sessions, the commonest first."""
+    found: list[tuple[dict[str, Any], list[str]]] = []
+    for who, content in contents.items():
+        same = next((sessions for other, sessions in found if other == content), None)
+        if same is None:
+            found.append((content, [who.stem]))
+        else:
+            same.append(who.stem)
+    return sorted(found, key=lambda pair: -len(pair[1]))
+
+
+def wordings_of(plans: Mapping[SessionId, Plan]) -> list[tuple[dict[str, Any], list[str]]]:
+    """A text that only a later version has is no change of wording."""
+    every_text: dict[str, Any] = {}
+    for plan in plans.values():
+        every_text = plan.words | every_text
+    return alike({who: every_text | plan.words for who, plan in plans.items()})
+
+
+def picture_names(plan: Plan) -> set[str]:
+    """The set that the session's pictures were drawn from, where that is known."""
+    if plan.pictures:
+        return set(plan.pictures)
+    # An earlier version did not record it. But no picture repeats before all of its kind have been dealt.
+    dealt: dict[str, list[str]] = {}
+    for trial in (trial for block in plan.practice + plan.blocks for trial in block["trials"]):
+        if name := trial["columns"].get("picture_id"):
+            dealt.setdefault(trial["columns"]["picture"], []).append(name)
+    if all(len(set(names)) < len(names) for names in dealt.values()):
+        return {name for names in dealt.values() for name in names}
+    return set()
+
+
+def material_differences(plans: Mapping[SessionId, Plan]) -> list[str]:
+    """Notes on sessions with another wording or other pictures than the rest."""
+    names = {who: dict.fromkeys(picture_names(plan), True) for who, plan in plans.items()}
+    pictures = alike({who: own for who, own in names.items() if own})
+    if len(pictures) < 2:  # the same names can still stand for other files
+        pictures = alike({who: plan.pictures for who, plan in plans.items() if plan.pictures})
+    notes = []
+    for what, found in [("another wording", wordings_of(plans)), ("another set of pictures", pictures)]:
+        for content, sessions in found[1:]:
+            usual, usual_sessions = found[0]
+            changed = sorted(key for key in usual | content if usual.get(key) != content.get(key))
+            notes.append(
+                f"{listed(sessions, 30)} had {what} than {listed(usual_sessions, 3)}: {listed(changed, 5)}."
+            )
+    return notes

@@ -1,21 +1,24 @@
 """Study folders: from their journals, or from their BIDS tables where a published copy has none."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from analysis.journals import read_sessions
-from analysis.readers.designs import designs_of, differences
+from analysis.journals import read_session
+from analysis.readers.by_hand import other_tables, participant_tables
+from analysis.readers.designs import designs_of, differences, material_differences
 from analysis.readers.values import FILE, ROW
+from conditions.account import Account, Entry
 from conditions.errors import UserError, listed
 from conditions.files import read_text
 from conditions.protocol import Protocol, load_protocol
-from conditions.records import KINDS
-from conditions.study import SessionId, Study
+from conditions.records import KINDS, Plan, Start
+from conditions.saved_tables import SavedTables
+from conditions.study import SessionId
 
 
 class Run(NamedTuple):
@@ -24,83 +27,123 @@ class Run(NamedTuple):
     finished: bool
     protocol: Protocol
     data: pd.DataFrame | Path
+    plan: Plan | None = None
 
 
 @dataclass
 class Studies:
-    protocol: Protocol
-    protocols: dict[SessionId, Protocol]
-    tables: dict[str, list[pd.DataFrame]]  # "trials" and "blocks"
-    files: list[Path]  # tables still to be read
-    participant_files: list[Path]
-    unfinished: list[tuple[str, str]]
-    everyone: set[str]  # whatever the kind of their sessions
+    protocol: Protocol | None = None
+    protocols: dict[SessionId, Protocol] = field(default_factory=dict)
+    tables: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: {"trials": [], "blocks": []})
+    files: list[Path] = field(default_factory=list)  # tables still to be read
+    participant_files: list[Path] = field(default_factory=list)
+    unread_files: list[Path] = field(default_factory=list)  # other tables, which must hide no exclusion
+    unfinished: list[tuple[str, str]] = field(default_factory=list)
+    faults: dict[SessionId, str] = field(default_factory=dict)  # the sessions that cannot be read, and why
+    doubts: list[str] = field(default_factory=list)
+    everyone: set[str] = field(default_factory=set)  # whatever becomes of their sessions
+    former_ids: dict[str, str] = field(default_factory=dict)
 
 
-def read_studies(folders: Sequence[Path], notes: list[str]) -> Studies:
+def read_studies(accounts: Sequence[Account], notes: list[str], only: str | None = None) -> Studies:
+    """Everyone's sessions, or `only` those of one participant."""
+    folders = [account.study.root for account in accounts]
     protocols = [load_protocol(folder) for folder in folders]
+    studies = Studies()
     runs: list[Run] = []
-    for folder, protocol in zip(folders, protocols, strict=True):
-        runs += list(_journalled(folder)) or _published(folder, protocol)
+    for account, protocol in zip(accounts, protocols, strict=True):
+        runs += _read_study(account, protocol, only, studies, notes)
         if protocol.analysis.rules != protocols[0].analysis.rules:
-            notes.append(f"{folder} has other exclusion rules than {folders[0]}, whose rules are used.")
-    if not runs:
-        raise UserError(f"{listed(folders)} has no sessions yet. Run a participant with `twostep run`.")
-    used = _of_one_kind(runs, notes)
+            notes.append(
+                f"{account.study.root} has other exclusion rules than {folders[0]}, whose rules are used."
+            )
+    kinds = [run.kind for run in runs] + [account.kind for account in accounts if account.starts]
+    used = _of_kind(min(kinds, key=KINDS.index), runs, notes) if runs else []
     if unfinished := [run for run in used if not run.finished]:
         notes.append(f"Unfinished: {_names(unfinished)}.")
-    tables: dict[str, list[pd.DataFrame]] = {"trials": [], "blocks": []}
+        studies.unfinished = [(run.who.participant, run.who.session) for run in unfinished]
     for run in used:
-        if isinstance(run.data, pd.DataFrame) and len(run.data):
-            tables["blocks" if run.protocol.revaluation else "trials"].append(run.data)
-    by_session = {run.who: run.protocol for run in used}
-    if len(designs := designs_of(by_session)) > 1:
+        studies.protocols[run.who] = run.protocol
+        if isinstance(run.data, Path):
+            studies.files.append(run.data)
+        elif len(run.data):
+            studies.tables["blocks" if run.protocol.revaluation else "trials"].append(run.data)
+    notes += material_differences({run.who: run.plan for run in used if run.plan})
+    if len(designs := designs_of(studies.protocols)) > 1:
         notes.append(differences(designs))
-    typed = [(folder / "participants.tsv", Study(folder).private_participants) for folder in folders]
-    return Studies(
-        # The design is the one that was run, but the rules are those that protocol.toml holds now.
-        protocol=designs[0].protocol.model_copy(update={"analysis": protocols[0].analysis}),
-        protocols=by_session,
-        tables=tables,
-        files=[run.data for run in used if isinstance(run.data, Path)],
-        participant_files=[file for files in typed for file in files if file.is_file()],
-        unfinished=[(run.who.participant, run.who.session) for run in unfinished],
-        everyone={run.who.participant for run in runs},
-    )
+    # The design is the one that was run, but the rules are those that protocol.toml holds now.
+    design = designs[0].protocol if designs else protocols[0]
+    studies.protocol = design.model_copy(update={"analysis": protocols[0].analysis})
+    return studies
 
 
-def _journalled(folder: Path) -> Iterator[Run]:
-    for session in read_sessions(folder):
-        who = SessionId(session.participant, session.session)
-        table = session.blocks if session.protocol.revaluation else session.trials
-        table = table.assign(**{FILE: f"{folder} ({who})", ROW: range(1, len(table) + 1)})
-        yield Run(who, session.kind, session.finished, session.protocol, table)
+def _read_study(
+    account: Account, protocol: Protocol, only: str | None, studies: Studies, notes: list[str]
+) -> list[Run]:
+    studies.participant_files += participant_tables(account.study)
+    studies.unread_files += other_tables(account.study)
+    studies.doubts += account.doubts
+    runs = []
+    for entry in account.of(only) if only else account.entries:
+        studies.everyone.add(entry.who.participant)
+        notes += entry.remarks
+        first = entry.journal.sittings[0].opening if entry.journal else None
+        if isinstance(first, Start):
+            studies.former_ids[first.participant] = entry.who.participant
+        if entry.is_sound:
+            runs.append(_from_journal(account, entry))
+        elif entry.state == "published" and entry.tables:
+            runs += _from_tables(entry.tables, protocol, notes)
+        elif entry.state == "faulty" and (not entry.start or entry.start.kind == account.kind):
+            studies.faults[entry.who] = entry.cause
+        else:
+            notes.append(entry.cause)
+    if only:
+        studies.everyone |= account.participants
+    else:
+        notes += account.remarks
+    if account.is_published and any(tables.began for tables in account.tables.values()):  # so it is no export
+        notes.append(f"{account.study.sourcedata} holds no journal, so the trial tables were read instead.")
+    return runs
 
 
-def _published(folder: Path, protocol: Protocol) -> Iterator[Run]:
-    for file in sorted(folder.glob("sub-*/**/beh/sub-*_beh.tsv")):
-        labels = dict(part.partition("-")[::2] for part in file.stem.split("_"))
-        sidecar = file.with_suffix(".json")
-        try:
-            facts = {"Kind": "real", "Finished": True, "Protocol": protocol}
-            facts |= json.loads(read_text(sidecar)) if sidecar.is_file() else {}
-            kind, design = KINDS[KINDS.index(facts["Kind"])], Protocol.model_validate(facts["Protocol"])
-        except (ValueError, TypeError) as error:
-            raise UserError(f"{sidecar} is damaged. Copy or export it again.") from error
-        yield Run(
-            SessionId(labels["sub"], labels.get("ses", "")), kind, bool(facts["Finished"]), design, file
+def _from_journal(account: Account, entry: Entry) -> Run:
+    assert entry.journal
+    session = read_session(entry.journal)
+    table = session.blocks if session.protocol.revaluation else session.trials
+    table = table.assign(**{FILE: f"{account.study.root} ({entry.who})", ROW: range(1, len(table) + 1)})
+    return Run(entry.who, session.kind, session.finished, session.protocol, table, entry.journal.plan)
+
+
+def _from_tables(tables: SavedTables, protocol: Protocol, notes: list[str]) -> list[Run]:
+    if not tables.file().is_file():
+        notes.append(f"{tables.file()} is missing, so {tables.who} is left out.")
+        return []
+    sidecar = tables.file("beh.json")
+    facts = {"Kind": "real", "Finished": True, "Protocol": protocol, "Session": tables.who.session}
+    try:
+        facts |= json.loads(read_text(sidecar)) if sidecar.is_file() else {}
+        kind = KINDS[KINDS.index(facts["Kind"])]
+        design = Protocol.model_validate(facts["Protocol"])
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{sidecar} is damaged. Copy or export it again.") from error
+    if facts["Finished"] and not design.revaluation and tables.facts and tables.rows < design.trials:
+        raise UserError(
+            f"{tables.file()} has {tables.rows} of the session's {design.trials} trials. "
+            "Copy or export it again."
         )
+    who = tables.who._replace(session=str(facts["Session"]))
+    return [Run(who, kind, bool(facts["Finished"]), design, tables.file())]
 
 
-def _names(runs: list[Run], most: int = 30) -> str:
-    return listed((run.who.stem for run in runs), most)
+def _names(runs: list[Run]) -> str:
+    return listed((run.who.stem for run in runs), 30)
 
 
-def _of_one_kind(runs: list[Run], notes: list[str]) -> list[Run]:
-    by_kind = {kind: alike for kind in KINDS if (alike := [run for run in runs if run.kind == kind])}
-    used, *others = by_kind
+def _of_kind(used: str, runs: list[Run], notes: list[str]) -> list[Run]:
     if used != "real":
         notes.append(f"These are {used} sessions: the study has no real ones.")
-    for kind in others:
-        notes.append(f"Left out, as {kind} and {used} sessions are never pooled: {_names(by_kind[kind])}.")
-    return by_kind[used]
+    for kind in KINDS:
+        if kind != used and (others := [run for run in runs if run.kind == kind]):
+            notes.append(f"Left out, as {kind} and {used} sessions are never pooled: {_names(others)}.")
+    return [run for run in runs if run.kind == used]

@@ -5,7 +5,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.exclusions import FLAGGED, NOT_COMPUTED, RULE_LABELS, RULES, describe_rule, describe_value
+from analysis.exclusions import (
+    FLAGGED,
+    NOT_COMPUTED,
+    RULE_LABELS,
+    RULES,
+    describe_reason,
+    describe_rule,
+    describe_value,
+)
 from analysis.reports.page import BLUE, RED, STYLE, Page, new_figure, styled
 from analysis.selection import Selection
 from conditions.errors import listed
@@ -40,7 +48,7 @@ def add_exclusions(page: Page, selection: Selection) -> None:
     out = table[table["excluded"] & (table["rule"] != "where")]
     if len(out):
         why = out.assign(
-            why=[_reason(*row) for row in out[["rule", "value", "threshold", "note"]].to_numpy()]
+            why=[describe_reason(*row) for row in out[["rule", "value", "threshold", "note"]].to_numpy()]
         )
         why = why.groupby("participant", as_index=False)["why"].agg("; ".join)
         page.table(why, caption="Who was excluded, and why.", folded=len(why) > 20)
@@ -54,14 +62,9 @@ def add_exclusions(page: Page, selection: Selection) -> None:
         page.table(wide.reset_index(), caption="Every participant's value against every rule.", folded=True)
 
 
-def _reason(rule: str, value: float, threshold: float, note: str) -> str:
-    if rule in RULES:
-        return f"{describe_rule(rule, threshold)} ({describe_value(rule, value)})"
-    return f"{RULE_LABELS[rule]}: {note}" if rule == "by_hand" else RULE_LABELS[rule]
-
-
 def _cell(rule: str, value: float, excluded: bool) -> str:
-    return (describe_value(rule, value) or "none") + " (excluded)" * excluded
+    shown = describe_value(rule, value) or "none"
+    return f"{shown} (excluded)" if excluded else shown
 
 
 @styled(STYLE)

@@ -13,7 +13,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from analysis.output import set_aside_earlier, write_table, write_text
+from analysis.output import table_text
+from analysis.results_folder import save_results
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = BLUE, ORANGE, GREEN, RED, SKY, PINK = (
@@ -108,11 +109,10 @@ class Page:
     def html(self) -> str:
         return TEMPLATES.get_template("page.html").render(page=self)
 
-    def save(self, folder: Path) -> Path:
-        files = self.files | {f"figures/{name}.svg": svg for name, svg in self.figures.items()}
-        set_aside_earlier(folder, [*self.tables, *files])
-        for file, table in self.tables.items():
-            write_table(folder / file, table)
-        for file, content in files.items():
-            write_text(folder / file, content)
-        return write_text(folder / "report.html", self.html())
+    def save(self, folder: Path, *, move_foreign: bool = False) -> Path:
+        """Returns the report's path. Only twostep's own files are replaced: see `save_results`."""
+        contents = {name: table_text(table) for name, table in self.tables.items()} | self.files
+        contents |= {f"figures/{name}.svg": svg for name, svg in self.figures.items()}
+        contents["report.html"] = self.html()
+        files = {name: text.encode() if isinstance(text, str) else text for name, text in contents.items()}
+        return save_results(folder, files, move_foreign) / "report.html"

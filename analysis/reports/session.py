@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.exclusions import FLAGGED, NOT_COMPUTED, describe_rule, describe_value
+from analysis.exclusions import FLAGGED, NOT_COMPUTED, RULES, describe_rule, describe_value
 from analysis.fitting import Fit
 from analysis.journals import Session
 from analysis.reports.page import BLUE, GREEN, GREY, ORANGE, RED, STYLE, Page, styled
 from analysis.reports.stay import stay_figure
 from analysis.session_results import SessionResults
-from conditions.records import End, Pause, Signed, Sitting, Step
+from conditions.records import Pause, Signed, Sitting, Step
 
 
 def add_summary(page: Page, session: Session) -> None:
@@ -19,9 +19,10 @@ def add_summary(page: Page, session: Session) -> None:
         page.text(f"This is a {session.kind} session. It is never pooled with real ones.", "warning")
     if not session.finished:
         page.text("This session is unfinished. The same run command resumes it.", "warning")
-    for end in journal.all(End):
-        won = "right answers" if session.protocol.revaluation else "coins"
-        page.text(f"Bonus to pay: {end.bonus:.2f}, for {end.rewards} {won}.")
+    earned = journal.earnings
+    won = "right answers" if session.protocol.revaluation else "coins"
+    due = "Bonus to pay" if session.finished else "Earned so far"
+    page.text(f"{due}: {earned.bonus:.2f}, for {earned.rewards} {won}.")
     for step in journal.all(Step):
         if step.name == "quiz":
             page.text(f"The quiz was passed at attempt {step.columns['attempts']}.")
@@ -30,17 +31,32 @@ def add_summary(page: Page, session: Session) -> None:
             page.text(f"Asked at the end which picture usually led where, the participant answered {answer}.")
 
 
-def add_verdicts(page: Page, rules: pd.DataFrame) -> None:
-    page.heading("Exclusion rules")
-    failed = [describe_rule(row.rule, row.threshold) for row in rules.itertuples() if row.excluded]
-    doubtful = rules["note"].str.startswith((FLAGGED, NOT_COMPUTED)).any()
-    if failed:
-        page.text(f"Excluded: {'; '.join(failed)}.", "warning")
-    elif doubtful:
+def add_verdict(page: Page, results: SessionResults) -> None:
+    page.heading("Exclusions")
+    verdict, rules = results.verdict, results.exclusions
+    if verdict.outcome == "undecided":
+        page.text(f"There is no verdict, as the study cannot be analysed. {verdict.reason}", "warning")
+    elif verdict.outcome == "left out":
+        page.text(f"Left out of the analysis. {verdict.reason}", "warning")
+    elif verdict.outcome == "excluded":
+        page.text(
+            verdict.reason if verdict.reason.startswith("Excluded") else f"Excluded: {verdict.reason}",
+            "warning",
+        )
+    elif rules is not None and rules["note"].str.startswith((FLAGGED, NOT_COMPUTED)).any():
         page.text("No rule excludes this participant, but see the notes.", "warning")
     else:
         page.text("No rule excludes this participant.", "good")
-    page.tables["exclusions.csv"] = rules
+    page.text(
+        "That is the verdict of twostep analyse, on all of this participant's sessions, when this report was "
+        "made. twostep status gives the present one, and twostep rebuild renews the report."
+    )
+    if rules is not None:
+        page.tables["exclusions.csv"] = rules
+        add_rules(page, rules[rules["rule"].isin(RULES)])
+
+
+def add_rules(page: Page, rules: pd.DataFrame) -> None:
     verdicts = [
         {
             "excluded when": describe_rule(row.rule, row.threshold),
@@ -163,8 +179,8 @@ def session_page(results: SessionResults) -> Page:
     about = [start.protocol.name, start.group and f"group {start.group}", f"seed {start.seed}"]
     page = Page(f"Session report: {session.journal.who}", " · ".join(filter(None, about)))
     add_summary(page, session)
-    if results.exclusions is not None and results.stay is not None:
-        add_verdicts(page, results.exclusions)
+    add_verdict(page, results)
+    if results.stay is not None:
         add_fit(page, results)
         page.heading("Choices")
         if len(results.stay):
@@ -192,6 +208,9 @@ def session_page(results: SessionResults) -> Page:
         for entry in session.journal.all(Signed)
     ]
     page.table(pd.DataFrame(log, columns=["time", "what", "station", "experimenter", "note"]))
+    for correction in session.journal.corrections:
+        signature = f"{correction.time:%Y-%m-%d %H:%M}, {correction.experimenter}"
+        page.text(f"Correction ({signature}): {correction.what} {correction.note}")
     if pauses := session.journal.all(Pause):
         page.text(f"Interruptions: {'; '.join(pause.reason for pause in pauses)}.")
     return page

@@ -1,0 +1,79 @@
+"""What becomes of each session of a study, and why. It is `analyse`'s own selection that decides."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from analysis.exclusions import GROUP_RULES, describe_reason
+from analysis.readers.dataset import read_account
+from analysis.selection import Selection, select
+from conditions.account import Account, Entry
+from conditions.errors import UserError
+from conditions.protocol import load_protocol
+from conditions.study import SessionId
+
+# While a session is undecided, something must be mended before the study can be analysed.
+Outcome = Literal["analysed", "excluded", "left out", "undecided"]
+
+
+@dataclass
+class Verdict:
+    outcome: Outcome
+    reason: str = ""
+    by_hand: bool = False  # whether the participant is excluded by hand
+    rules: dict[str, float] = field(default_factory=dict)  # those that they were judged by
+    values: pd.DataFrame | None = None  # the participant's rows of exclusions.csv
+
+
+@dataclass
+class Verdicts:
+    sessions: dict[SessionId, Verdict]
+    obstacles: list[str]  # what would stop an analysis
+    notes: list[str]
+
+
+def judge(account: Account, only: str | None = None) -> Verdicts:
+    """The verdict on every session or, more quickly, `only` on those of one participant."""
+    entries = account.of(only) if only else account.entries
+    selection, notes = None, []
+    try:
+        needs_everyone = load_protocol(account.study.root).analysis.rules.keys() & GROUP_RULES
+        dataset = read_account(account, None if needs_everyone else only)
+        doubts, notes = dataset.doubts, dataset.notes
+        faults = list(dict.fromkeys(dataset.faults.values()))
+        dataset.faults = {}
+        if not doubts:
+            selection = select(dataset, pool=True)
+    except UserError as error:
+        doubts, faults = [str(error)], []
+    values = dict(list(selection.exclusions.groupby("participant"))) if selection else {}
+    sessions = {}
+    for entry in entries:
+        if selection:
+            sessions[entry.who] = verdict_on(entry, account, selection, values.get(entry.who.participant))
+        else:
+            sessions[entry.who] = Verdict("undecided", entry.cause or doubts[0])
+    return Verdicts(sessions, doubts + faults, notes)
+
+
+def verdict_on(entry: Entry, account: Account, selection: Selection, values: pd.DataFrame | None) -> Verdict:
+    kind = entry.start.kind if entry.start else account.kind
+    if kind != account.kind:
+        return Verdict("left out", f"It is a {kind} session, and is never pooled with {account.kind} ones.")
+    if entry.state in ("set aside", "never began"):
+        return Verdict("left out", entry.cause)
+    failed = [] if values is None else list(values[values["excluded"]].itertuples())
+    reasons = "; ".join(describe_reason(row.rule, row.value, row.threshold, row.note) for row in failed)
+    by_hand = any(row.rule == "by_hand" for row in failed)
+    if entry.state == "faulty" and not by_hand:
+        return Verdict("undecided", entry.cause)
+    if not by_hand and (entry.state == "unfinished" or entry.who in selection.dataset.unfinished):
+        return Verdict("left out", "The session is unfinished.")
+    if entry.state == "published" and entry.who.participant not in {
+        *selection.dataset.participants.participant
+    }:
+        return Verdict("left out", "See the notes.")
+    if failed:
+        return Verdict("excluded", f"{reasons.rstrip('.')}.", by_hand, selection.rules, values)
+    return Verdict("analysed", rules=selection.rules, values=values)

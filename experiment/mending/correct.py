@@ -1,0 +1,171 @@
+"""`twostep correct`: a wrong ID, label of a visit, or group."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+from analysis.bids import amend_participants
+from analysis.results_folder import EARLIER, set_aside
+from conditions.account import Account, Entry
+from conditions.errors import UserError, listed, suggest
+from conditions.journal_files import JournalFile
+from conditions.protocol import Protocol, load_protocol
+from conditions.records import Resume, Start
+from conditions.study import SessionId, Study, checked_label
+from experiment.mending.recording import bring_into_line, record
+from experiment.preparation import Request
+from experiment.session import running_alone
+
+Sessions = dict[SessionId, list[JournalFile]]
+
+
+def correct(
+    request: Request,
+    *,
+    new_id: str | None = None,
+    new_session: str | None = None,
+    new_group: str | None = None,
+    journal: str | None = None,
+) -> None:
+    """Correct all of the participant's sessions, or the one that `request.session` names.
+
+    journal: the token of a session's first file, where two sessions were run under one name.
+    """
+    if not (new_id or new_session or new_group):
+        raise UserError("Say what is to be corrected, with --new-id, --new-session or --new-group.")
+    new_id = checked_label(new_id, "participant ID") if new_id else request.participant
+    new_session = new_session and checked_label(new_session, "session")
+    protocol = load_protocol(request.study)
+    account = Account(Study(request.study))
+    sessions = sessions_meant(account, request.who, journal, only_one=bool(new_session))
+    names = {who: SessionId(new_id, new_session or who.session) for who in sessions}
+    moved = {file.token for files in sessions.values() for file in files}
+    staying = [
+        entry
+        for entry in account.of(new_id)
+        if entry.state != "never began"
+        and not (tokens_of(account, entry) and tokens_of(account, entry) <= moved)
+    ]
+    renamed = {who: name for who, name in names.items() if name != who}
+    if not renamed and not new_group:
+        raise UserError(f"The study has {request.who} under that name already. Nothing was changed.")
+    for who, name in renamed.items():
+        check_name(name, starts_of(sessions[who]), staying, new_group)
+    # A person has one group, so it changes in all their sessions.
+    regrouped = sessions | {entry.who: account.files[entry.who] for entry in staying if not renamed}
+    if new_group:
+        check_group(
+            protocol, new_group, [start for files in regrouped.values() for start in starts_of(files)]
+        )
+
+    with ExitStack() as locks:
+        for who in sessions:
+            locks.enter_context(running_alone(replace(request, session=who.session)))
+        for who, name in renamed.items():
+            what = f"The name was corrected from {who.stem} to {name.stem}."
+            record(account, request, what, sessions[who], **name._asdict())
+            request.say(what)
+        if new_group:
+            for files in regrouped.values():
+                record(account, request, f"The group was corrected to {new_group}.", files, group=new_group)
+            request.say(f"Participant {new_id} is now in group {new_group}.")
+    follow_names(request, renamed)
+    bring_into_line(request, {request.participant, new_id})
+
+
+def tokens_of(account: Account, entry: Entry) -> set[str]:
+    return {file.token for file in account.files.get(entry.who, [])}
+
+
+def starts_of(files: list[JournalFile]) -> list[Start]:
+    """With the group as it stands."""
+    groups = [one.group for file in files for one in file.corrections if one.group is not None]
+    starts = [file.opening for file in files if isinstance(file.opening, Start)]
+    return [start.model_copy(update={"group": groups[-1]}) if groups else start for start in starts]
+
+
+def sessions_meant(account: Account, who: SessionId, token: str | None, only_one: bool) -> Sessions:
+    own = [entry.who for entry in account.of(who.participant) if entry.who.participant == who.participant]
+    if who.session or not own or (only_one and not token and len(own) > 1):
+        own = [account.entry(who).who]
+    sessions = {name: account.files.get(name, []) for name in own}
+    if token:
+        firsts = {file.token: (name, file) for name in own for file in sessions[name] if file.part == 1}
+        if token not in firsts:
+            raise UserError(
+                f"No first part of the journal of {who} has the token {token}. {suggest(token, firsts)}"
+            )
+        name, first = firsts[token]
+        return {name: [file for file in sessions[name] if goes_with(file, first, sessions[name])]}
+    for name, files in sessions.items():
+        if not files:
+            raise UserError(account.entry(name).cause or f"The study has no journal of {name} to correct.")
+        tokens = sorted({file.token for file in files if file.part == 1 and file.used and file.has_begun})
+        if len(tokens) > 1:
+            raise UserError(
+                f"Several sessions were run as {name}. Add --journal with one of {listed(tokens)}."
+            )
+    return sessions
+
+
+def goes_with(file: JournalFile, first: JournalFile, files: list[JournalFile]) -> bool:
+    """Whether the file is of the session that `first` begins, among files of several with one name."""
+    start, opening = first.opening, file.opening
+    if file.token == first.token or not start or not opening:
+        return file.token == first.token
+    if isinstance(opening, Start):
+        return opening.time == start.time
+    if isinstance(opening, Resume) and opening.began:
+        return opening.began == start.time
+    # A note, or an earlier version's part, goes with the last session begun before it, at its station if any.
+    before = [other for other in starts_of(files) if other.time <= opening.time] or starts_of(files)
+    likeliest = max(before, key=lambda other: (other.station == opening.station, other.time))
+    return likeliest.time == start.time
+
+
+def check_name(name: SessionId, starts: list[Start], staying: list[Entry], new_group: str | None) -> None:
+    for entry in staying:
+        if entry.who.stem.lower() == name.stem.lower() or entry.who.participant != name.participant:
+            raise UserError(f"The study already has {entry.who}. Correct that first, or choose another name.")
+        for start in starts if entry.start else ():
+            assert entry.start
+            if entry.start.kind != start.kind:
+                raise UserError(f"{entry.who.stem} is a {entry.start.kind} session. Choose another ID.")
+            if entry.start.group != (new_group or start.group):
+                raise UserError(
+                    f"{entry.who.stem} is in group {entry.start.group}, and a person keeps their group. "
+                    f"Check the ID, or add --new-group {entry.start.group}."
+                )
+
+
+def check_group(protocol: Protocol, group: str, starts: list[Start]) -> None:
+    if group not in protocol.groups:
+        remedy = (
+            suggest(group, protocol.groups) if protocol.groups else "Name them in groups, in protocol.toml."
+        )
+        raise UserError(f"The protocol has no group {group!r}. {remedy}")
+    for start in starts:
+        hearing = start.protocol.tones.groups if start.protocol.tones else []
+        if (start.group in hearing) != (group in hearing):
+            raise UserError(
+                f"The group decides who hears tones, and this session was run as {start.group}. "
+                "That cannot be corrected. Keep the group, or exclude the participant by hand."
+            )
+
+
+def follow_names(request: Request, renamed: dict[SessionId, SessionId]) -> None:
+    """Leave nothing of a session under its old name, which someone else may get."""
+    study = Study(request.study)
+    account = Account(study)
+    for old, new in renamed.items():
+        if (
+            old not in account.files
+            and study.report_folder(old).is_dir()
+            and old.stem.lower() != new.stem.lower()
+        ):
+            set_aside(study.report_folder(old), study.report_folder(new) / EARLIER / "report")
+    old_id = request.participant
+    new_id = next((new.participant for new in renamed.values()), old_id)
+    if new_id != old_id:
+        if not any(who.participant == old_id for who in account.files):
+            amend_participants(study, old_id, {"participant_id": f"sub-{new_id}"})
+        request.say(f"If your participants table has this person as {old_id}, change that to {new_id}.")

@@ -1,0 +1,165 @@
+"""`twostep erase`: everything that a study holds of one participant."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from analysis.output import write_text
+from analysis.readers.by_hand import other_tables, participant_tables
+from analysis.readers.formats import Layout
+from analysis.readers.participants import cells_of, loosely, read_cells, sheets_of_people
+from analysis.readers.values import ORIGIN, ROW
+from analysis.results_folder import MARKER
+from conditions.account import ERASED, Account
+from conditions.errors import UserError, listed
+from conditions.journal_files import JournalFile, real_name
+from conditions.protocol import load_protocol
+from conditions.study import Study
+from experiment.mending.recording import record
+from experiment.preparation import Request
+from experiment.session import running_alone
+
+ELSEWHERE = (
+    "Delete the results and exports that included them, and make those again. Do the same on every other "
+    "station and in every backup, and empty the trash of any sync service."
+)
+
+
+@dataclass
+class Erasure:
+    journals: list[JournalFile] = field(default_factory=list)
+    files: set[Path] = field(default_factory=set)  # the journals among them
+    tables: dict[Path, bytes] = field(default_factory=dict)  # each without the participant's rows
+    by_hand: list[str] = field(default_factory=list)  # what is left for the lab to do
+
+
+def erase(request: Request, confirm: Callable[[str], bool]) -> None:
+    """List what will be removed and, if `confirm` agrees, remove it."""
+    load_protocol(request.study)
+    account, person = Account(Study(request.study)), request.who.participant
+    erasure = Erasure()
+    find_files(account, person, erasure)
+    find_rows(account, person, erasure)
+    if not (erasure.files or erasure.tables):
+        nothing = (
+            f"{request.study} holds nothing of participant {person} that twostep can remove. Check the ID."
+        )
+        raise UserError(" ".join([nothing, *erasure.by_hand]))
+    request.say(f"To erase participant {person}, this removes:")
+    for line in [*map(str, sorted(erasure.files)), *(f"their row in {table}" for table in erasure.tables)]:
+        request.say(f"  {line}")
+    if not confirm("Remove all that? It cannot be undone."):
+        raise UserError("Nothing was removed. To remove it, answer yes, or add --yes.")
+
+    with ExitStack() as locks:
+        for entry in account.of(person):
+            locks.enter_context(running_alone(replace(request, session=entry.who.session)))
+        # First, and with no ID: a journal that survives, or comes back from another station, is never used.
+        if erasure.journals:
+            record(account, replace(request, note=""), ERASED, erasure.journals, use=False)
+        for file in erasure.files:
+            file.unlink(missing_ok=True)
+        for file in erasure.files:
+            remove_empty_folders(account.study, file)
+        for table, content in erasure.tables.items():
+            write_text(table, content)
+    request.say(f"Participant {person} is erased from this folder. It is left to you to do this:")
+    for task in [*erasure.by_hand, ELSEWHERE]:
+        request.say(f"  {task}")
+
+
+def remove_empty_folders(study: Study, file: Path) -> None:
+    with suppress(OSError):
+        for folder in file.relative_to(study.root).parents[:-1]:
+            (study.root / folder).rmdir()
+
+
+def find_files(account: Account, person: str, erasure: Erasure) -> None:
+    study = account.study
+    named = re.compile(rf"\.?sub-{person}([^A-Za-z0-9].*)?")
+    # A study inside this one has its own IDs. One that was copied into sourcedata is another station's.
+    inner_studies = [
+        Path(folder)
+        for folder, names in account.found.others
+        if "protocol.toml" in names
+        and Path(folder) != study.root
+        and study.sourcedata not in Path(folder).parents
+    ]
+
+    def is_named(path: Path) -> bool:
+        return any(named.fullmatch(real_name(name)) for name in path.relative_to(study.root).parts)
+
+    paths = set()
+    for file in account.found.journals:
+        if file.who.participant == person if file.who else is_named(file.path):
+            paths.add(file.path)
+    for folder, names in account.found.others:
+        paths |= {Path(folder, name) for name in names if is_named(Path(folder, name))}
+        if MARKER in names and study.derivatives not in Path(folder).parents:
+            erasure.by_hand.append(f"The results in {folder} may include them.")
+    for tables in account.tables.values():  # which may be left over from before a correction
+        owner = account.owner(tables).participant
+        if owner != tables.who.participant:
+            files = {*tables.file().parent.iterdir()}
+            paths = paths | files if owner == person else paths - files
+
+    for inner in inner_studies:
+        if inside := {path for path in paths if inner in path.parents}:
+            paths -= inside
+            erasure.by_hand.append(
+                f'{inner} also has a participant {person}. If it is the same: twostep erase "{inner}"'
+            )
+    erasure.journals = [file for file in account.found.journals if file.path in paths]
+    tokens = {file.token for file in erasure.journals}
+    corrections = account.found.corrections.items()
+    erasure.files = paths | {
+        path for path, one in corrections if tokens & {*one.tokens} and one.what != ERASED
+    }
+
+
+def find_rows(account: Account, person: str, erasure: Erasure) -> None:
+    layout, enrolled = Layout(None, ()), account.participants
+    for path in [*participant_tables(account.study), *other_tables(account.study)]:
+        try:
+            sheets = [(sheet, cells_of(sheet, names)) for sheet, names in sheets_of_people(path, layout)]
+        except UserError:
+            erasure.by_hand.append(f"{path} cannot be read. Check whether it has a row of theirs.")
+            continue
+        for sheet, cells in sheets:
+            typed = cells["participant"].fillna("").str.removeprefix("sub-")
+            theirs = typed == person
+            alike = (typed.map(loosely) == loosely(person)) & ~typed.isin([*enrolled, person, ""])
+            if alike.any():
+                erasure.by_hand.append(
+                    f"Check whether row {listed(cells[ROW][alike])} of {sheet.name} is theirs."
+                )
+            if not theirs.any():
+                continue
+            content = without_rows(path.read_bytes(), set(cells[ROW][theirs]))
+            if path.suffix.lower() != ".xlsx" and reads_as(
+                content, cells[~theirs].drop(columns=list(ORIGIN)).to_numpy().tolist()
+            ):
+                erasure.tables[path] = content
+            else:  # saving a workbook would lose its charts and the values of its formulas
+                erasure.by_hand.append(f"Delete row {listed(cells[ROW][theirs])} of {sheet.name}.")
+
+
+def without_rows(content: bytes, numbers: set[int]) -> bytes:
+    """Every other byte stays as the lab saved it."""
+    rows: list[bytes] = []
+    for line in content.splitlines(keepends=True):
+        if rows and rows[-1].count(b'"') % 2:  # a cell in quotes goes on in this line
+            rows[-1] += line
+        else:
+            rows.append(line)
+    return b"".join(row for number, row in enumerate(rows, 1) if number not in numbers)
+
+
+def reads_as(content: bytes, expected: list[list[str]]) -> bool:
+    with tempfile.TemporaryDirectory() as folder, suppress(UserError):
+        cells = read_cells(write_text(Path(folder, "table.csv"), content), Layout(None, ()))
+        return cells.drop(columns=list(ORIGIN)).to_numpy().tolist() == expected
+    return False
