@@ -8,8 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from conditions.errors import UserError
-from conditions.files import read_text
+from conditions.files import Rows, read_rows
 from conditions.settings import Settings, Share, setting
+
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})? ?%?")
 
 
 class Walks(Settings):
@@ -44,29 +46,39 @@ class Walks(Settings):
 
 def read_walks(path: Path) -> list[list[float]]:
     """Four probabilities a row, after any title and header, with or without a leading trial number."""
-    lines = read_text(path).splitlines()
-    separator = "[;\t]" if any(re.search("[;\t]", line) for line in lines) else ","
-    rows: list[list[float]] = []
-    places: list[int] = []  # of the first row's filled cells, which every row must match
-    for number, line in enumerate(lines, 1):
-        cells = [cell.strip().strip('"').replace(",", ".") for cell in re.split(separator, line)]
-        filled = [place for place, cell in enumerate(cells) if cell]
-        cells = [cells[place] for place in filled]
-        is_number = [bool(re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", cell)) for cell in cells]
-        if not cells or not (rows or any(is_number)):
+    walks: list[list[float]] = []
+    first_row: dict[int, float | None] = {}  # every row must fill the same columns as this one
+    for line, row in enumerate(read_rows(path, _count_numbers), 1):
+        filled = {column: _number(cell) for column, cell in enumerate(row) if cell.strip()}
+        numbers = [number for number in filled.values() if number is not None]
+        is_heading = not walks and len(numbers) <= 1 and None in filled.values()
+        if not filled or is_heading:
             continue
-        places = places or filled
-        whole = all(is_number) and filled == places and filled[-1] - filled[0] < len(filled)
-        values = [float(cell) for cell in cells] if whole else []
-        if len(values) == 5 and values[0] == len(rows) + 1:
-            values = values[1:]
-        if len(values) != 4 or not all(0 <= value <= 1 for value in values):
+        first_row = first_row or filled
+        side_by_side = max(filled) - min(filled) + 1 == len(filled)
+        in_place = side_by_side and filled.keys() == first_row.keys() and len(numbers) == len(filled)
+        first_trial = first_row[min(first_row)]
+        if len(numbers) == 5 and first_trial in (0, 1) and numbers[0] - len(walks) == first_trial:
+            numbers = numbers[1:]
+        if not in_place or len(numbers) != 4 or not all(0 <= number <= 1 for number in numbers):
             raise UserError(
-                f"{path}, line {number}: {line.strip()[:60]!r} is not four probabilities from 0 to 1, "
+                f"{path}, line {line}: {' | '.join(row)[:60]!r} is not four probabilities from 0 to 1, "
                 "in the same columns as the other rows. "
-                "Give one row a trial, in order; a first column may number the trials from 1."
+                "Give one row a trial, in order; a first column may number the trials."
             )
-        rows.append(values)
-    if not rows:
+        walks.append(numbers)
+    if not walks:
         raise UserError(f"{path} holds no walks. Give one row a trial, with four probabilities.")
-    return rows
+    return walks
+
+
+def _number(cell: str) -> float | None:
+    text = cell.strip()
+    if not NUMBER.fullmatch(text):
+        return None
+    number = float(text.replace(",", ".").rstrip(" %"))
+    return number / 100 if text.endswith("%") else number
+
+
+def _count_numbers(rows: Rows) -> int:
+    return sum(_number(cell) is not None for row in rows for cell in row)

@@ -22,22 +22,42 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
         common = trials["common_probability"].to_numpy(float, na_value=DEFAULT_COMMON_PROBABILITY)
         refuse(frame, (common < 0.5) | (common > 1), "common_probability", "It must be from 0.5 to 1.")
         trials["common_probability"] = common
-    key = _ranks(trials["participant"])
-    if "session" in trials:
-        session = _ranks(trials["session"]) + 1
-        key = key * (session.max(initial=0) + 1) + session
-    key = key * (MAX_TRIAL + 1) + number
-    if not (np.diff(key) > 0).all():
-        order = np.argsort(key, kind="stable")
-        for repeat in np.flatnonzero(np.diff(key[order]) == 0)[:1]:
-            first, second = order[repeat : repeat + 2]
-            raise UserError(
-                f"{place(frame, second)}: trial {number[second]} of participant "
-                f"{trials['participant'].iloc[second]} is repeated (first at {place(frame, first)}). "
-                "Remove one, or tell them apart by a session column or another ID."
-            )
+    order = trial_order(frame, session_numbers(trials), number)
+    if order is not None:
         trials = trials.take(order)
     return trials.reset_index(drop=True)
+
+
+def session_numbers(table: pd.DataFrame) -> np.ndarray:
+    """For each row, the rank of its session among all, by participant and then by session."""
+    labels = [table[name].array for name in ("participant", "session") if name in table]
+    # A session's rows mostly stand together, so it is enough to rank the first row of each run.
+    starts_run = np.arange(len(table)) == 0
+    for label in labels:
+        starts_run[1:] |= label[1:] != label[:-1]
+    rank = np.zeros(starts_run.sum(), np.int64)
+    for label in labels:
+        ranks, distinct = pd.factorize(label[starts_run], sort=True)
+        rank = rank * (len(distinct) + 1) + ranks + 1  # no label is -1, and so comes first
+    return np.unique(rank, return_inverse=True)[1][np.cumsum(starts_run) - 1]
+
+
+def trial_order(frame: pd.DataFrame, sessions: np.ndarray, number: np.ndarray) -> np.ndarray | None:
+    """The positions that sort the rows, or None if they are sorted. A repeated trial is refused."""
+    key = sessions * (MAX_TRIAL + 1) + number
+    if (np.diff(key) > 0).all():
+        return None
+    order = np.argsort(key, kind="stable")
+    repeats = np.flatnonzero(np.diff(key[order]) == 0)
+    if len(repeats):
+        first, second = order[repeats[0] : repeats[0] + 2]
+        raise UserError(
+            f"{place(frame, second)}: trial {number[second]:.0f} of participant "
+            f"{frame['participant'].iloc[second]} is repeated (first at {place(frame, first)}). "
+            "Remove one, leave out practice with --rows, or tell them apart by another ID or by "
+            "--columns session=NAME."
+        )
+    return order
 
 
 def tidy_blocks(frame: pd.DataFrame) -> pd.DataFrame:
@@ -48,10 +68,6 @@ def tidy_blocks(frame: pd.DataFrame) -> pd.DataFrame:
     refuse(frame, blocks.duplicated(keys), "condition", problem)
     blocks = blocks[[*BLOCK_COLUMNS, *(name for name in blocks if name not in BLOCK_COLUMNS)]]
     return blocks.sort_values("participant", kind="stable", ignore_index=True)
-
-
-def _ranks(text: pd.Series) -> np.ndarray:
-    return pd.factorize(text, sort=True)[0].astype(np.int64)
 
 
 def _typed(

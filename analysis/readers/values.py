@@ -14,7 +14,7 @@ from conditions.errors import UserError
 ORIGIN = FILE, ROW, SEMICOLONS = "_file", "_row", "_semicolons"
 
 NO_TEXT = ("", "n/a", "N/A", "NA", "#N/A", "NaN", "nan", "<NA>")
-NO_VALUE = ("", "n/a", "na", "n.a.", "#n/a", "nan", "<na>", "none", "null", ".", "-")
+NO_VALUE = ("", "n/a", "na", "n.a.", "#n/a", "nan", "<na>", "none", "null", "undefined", ".", "-")
 NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?"
 MAX_LABELS = 30  # a column with more distinct words names no categories
 THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -31,6 +31,8 @@ def refuse(frame: pd.DataFrame, wrong: Any, column: str, problem: str) -> None:
     if wrong.any():
         first, count = int(np.argmax(wrong)), int(wrong.sum())
         cell = frame[column].iloc[first]
+        if isinstance(cell, float) and cell.is_integer():
+            cell = int(cell)
         shown = "empty" if pd.isna(cell) or not str(cell).strip() else repr(str(cell).strip()[:60])
         others = f" ({count:,} rows are like this)" if count > 1 else ""
         raise UserError(f"{place(frame, first)}: {column} is {shown}{others}. {problem}")
@@ -40,6 +42,35 @@ def by_distinct(cells: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     values = read(pd.Series(distinct).astype("str").fillna("").str.strip())
     return pd.Series(values.array.take(codes), index=cells.index, copy=False)
+
+
+def spell(text: pd.Series) -> pd.Series:
+    """One spelling for each code: lower case, 1 for 1.0, and NaN for none."""
+    text = without_brackets(text.astype("str").str.strip().str.lower())
+    numbers = parse_numbers(text)
+    whole = np.isfinite(numbers) & (numbers == numbers.round()) & (numbers.abs() < 2**53)
+    text = text.mask(whole, numbers.where(whole, 0).astype(int).astype("str"))
+    return text.mask(text.isin(NO_VALUE))
+
+
+def without_brackets(text: pd.Series) -> pd.Series:
+    """PsychoPy can save a key as ['f'], its time as [0.5], and no answer as []."""
+    return text.str.replace(r"^\[['\"]?([^,'\"]*)['\"]?\]$", r"\1", regex=True)
+
+
+def as_codes(cells: pd.Series) -> pd.Series:
+    """The cells as categories, each in its one spelling."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells
+    positions, distinct = pd.factorize(cells, use_na_sentinel=False)
+    spelled = pd.Categorical(spell(pd.Series(distinct).astype("str").fillna("")))
+    return pd.Series(spelled.take(positions), index=cells.index, copy=False)
+
+
+def count_codes(codes: pd.Series) -> dict[str, int]:
+    """How often each code occurs in a column from `as_codes`, in sorted order."""
+    counts = np.bincount(codes.cat.codes.to_numpy(np.intp) + 1)[1:]  # an empty cell is -1
+    return {code: int(count) for code, count in zip(codes.cat.categories, counts, strict=False) if count}
 
 
 def as_text(cells: pd.Series, empty: Collection[str] = NO_TEXT) -> pd.Series:
@@ -96,6 +127,7 @@ def as_numbers(frame: pd.DataFrame, column: str, strict: bool = True) -> np.ndar
 
 def _unless_doubtful(text: pd.Series, semicolons: bool) -> pd.Series:
     """1,234 and 1.234 are no numbers unless the file or the column shows which mark is the decimal one."""
+    text = without_brackets(text)
     numbers = parse_numbers(text)
     commas, points = (text.str.contains(mark, regex=False) & np.isfinite(numbers) for mark in ",.")
     either = text.str.fullmatch(THOUSANDS)

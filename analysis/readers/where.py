@@ -19,7 +19,7 @@ COMPARISON = re.compile(
 Comparison = tuple[str, str, str]  # column, operator, value
 
 
-def parse_where(where: str) -> list[list[Comparison]]:
+def parse_where(where: str, option: str = "--where") -> list[list[Comparison]]:
     """Alternatives, each a list of comparisons that must all hold. Nothing in it is run as code."""
     clauses: list[list[Comparison]] = [[]]
     position, joiner = 0, "and"
@@ -27,7 +27,7 @@ def parse_where(where: str) -> list[list[Comparison]]:
         match = COMPARISON.match(where, position)
         if not match or re.search(r"^\(|\s(and|or)$", f"{match[1]} {match[5]}", re.I):
             raise UserError(
-                f"--where cannot read {where[position:]!r}. Write comparisons joined by 'and' or 'or', "
+                f"{option} cannot read {where[position:]!r}. Write comparisons joined by 'and' or 'or', "
                 'without brackets, such as "age >= 18 and group == dual".'
             )
         clauses[-1].append((snake(match[1]), match[2], match[3] or match[4] or match[5] or ""))
