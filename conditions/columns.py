@@ -49,8 +49,8 @@ CHOICE_COLUMNS = REQUIRED[2:]  # a trial is complete when it has all four
 # Another lab's table may have one row a stage. Two such rows give choice1 and choice2, and so on.
 STAGE_COLUMNS = {
     "stage": Column("Int64", "Which stage the row is of.", (1, 2)),
-    "choice": Column("Int64", "The picture chosen at that stage (not its side)."),
-    "key": Column("str", "The side chosen at that stage."),
+    "choice": Column("Int64", "The picture chosen at that stage (not its side).", (1, 2)),
+    "key": Column("str", "The side chosen at that stage.", SIDES),
     "rt": Column("float64", "From that stage's start to the key press.", units="s"),
 }
 

@@ -2,7 +2,7 @@
 
 import csv
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ LARGEST_FILE = 5_000_000  # bytes; a protocol has 5,000
 SEPARATORS = (",", "\t", ";", "|")
 SAMPLE_LINES = 50  # the separator shows in the first so many
 
-Rows = list[list[str]]
+Rows = Iterable[list[str]]
 
 
 def _check_size(path: Path) -> None:
@@ -40,13 +40,14 @@ def decode_table(content: bytes) -> str | None:
 
 def split_lines(lines: Sequence[str], separator: str) -> Rows:
     """The cells of each line. A stray quote spoils its own line and no other."""
-    return [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+    return (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines)
 
 
 def find_separator(lines: Sequence[str], recognised: Callable[[Rows], int]) -> str:
     """The separator under which the reader finds most of what it looks for, as `recognised` counts it."""
     lines = [line for line in lines[:SAMPLE_LINES] if line.strip()]
-    present = [mark for mark in SEPARATORS if mark == "," or any(mark in line for line in lines)]
+    sample = "".join(lines)
+    present = [mark for mark in SEPARATORS if mark in sample] or [","]
     counts = {mark: recognised(split_lines(lines, mark)) for mark in present}
     # Spaces come last, or the words of a title would pass for cells.
     if lines and not any(counts.values()) and not any(mark in lines[-1] for mark in SEPARATORS):
@@ -54,7 +55,7 @@ def find_separator(lines: Sequence[str], recognised: Callable[[Rows], int]) -> s
     return max(counts, key=lambda mark: counts[mark])
 
 
-def read_rows(path: Path, recognised: Callable[[Rows], int]) -> Rows:
+def read_rows(path: Path, recognised: Callable[[Rows], int]) -> list[list[str]]:
     """A small table, as the cells of each line. `recognised` is as for `find_separator`."""
     _check_size(path)
     text = decode_table(path.read_bytes())
@@ -62,7 +63,7 @@ def read_rows(path: Path, recognised: Callable[[Rows], int]) -> Rows:
         raise UserError(f"{path} is not a text table. Save it as CSV.")
     lines = text.splitlines()
     try:
-        return split_lines(lines, find_separator(lines, recognised))
+        return list(split_lines(lines, find_separator(lines, recognised)))
     except csv.Error as error:
         raise UserError(f"{path} is not a table ({error}). Save it as CSV.") from error
 

@@ -54,6 +54,8 @@ def read_walks(path: Path) -> list[list[float]]:
         is_heading = not walks and len(numbers) <= 1 and None in filled.values()
         if not filled or is_heading:
             continue
+        while len(filled) > 4 and filled[max(filled)] is None:  # a remark beside the numbers
+            filled.popitem()
         first_row = first_row or filled
         side_by_side = max(filled) - min(filled) + 1 == len(filled)
         in_place = side_by_side and filled.keys() == first_row.keys() and len(numbers) == len(filled)

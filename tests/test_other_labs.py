@@ -116,7 +116,7 @@ UNSOUND = {
     ),
     "reward never varies": LARGE.assign(reward=0),
     "state2 never varies": LARGE[SIX].assign(state2=1),
-    "choice2 never varies": LARGE.assign(choice2=None),
+    "choice2 is empty in every": LARGE.assign(choice2=None),
     "only 1 or 2": LARGE[SIX].drop(columns="state2").rename(columns={"choice2": "level2_choice"}),
     "choice2 is": LARGE.assign(level2_choice=LARGE["choice2"] + 2 * (LARGE["choice1"] - 1)).drop(
         columns="choice2"
@@ -247,6 +247,41 @@ def test_a_missed_trial_keeps_its_place_without_a_trial_column():
     same_trials(read_data(TRUTH.drop(columns="trial")).trials, TRUTH)
 
 
+def test_someone_who_left_in_the_instructions_is_named():
+    assert says(
+        read_data(pd.concat([TRUTH, pd.DataFrame({"participant": ["s9"]})])), "no row of s9 is a trial"
+    )
+
+
+def test_practice_in_a_raw_log_must_be_left_out_or_kept_on_purpose():
+    table = TRUTH.assign(phase=np.where(TRUTH["trial"] < 9, "Training", "test")).drop(columns="trial")
+    with pytest.raises(UserError, match='--rows "phase == test"') as refusal:
+        read_data(table)
+    same_trials(read_data(table, rows=str(refusal.value).split('"')[3]).trials, TRUTH)
+
+
+def test_without_trial_numbers_people_and_visits_are_not_joined_in_silence():
+    rows = made_up(12, 40).drop(columns="trial")
+    with pytest.raises(UserError, match="participant=sub"):
+        read_data(rows.rename(columns={"participant": "Sub"}))
+    assert says(read_data(rows.rename(columns={"participant": "vp"})), "participant=vp")
+    assert says(read_data(pd.concat([rows, rows])), "more than one place")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Sub", "Trial Nr", "Stage 1 Choice", "Planet", "Stage 2 Choice", "Gold won"],
+        ["vp", "durchgang", "wahl1", "zustand", "wahl2", "gewinn"],
+        ["pid", "t", "c1", "s", "c2", "r"],
+    ],
+)
+def test_other_names_are_guessed(tmp_path, capsys, names):
+    table = TRUTH[SIX].fillna(-1).set_axis(names, axis=1).assign(picture="a.png", key1="f")
+    (command,) = suggested(capsys, saved(tmp_path, table))
+    same_trials(read_data(**command).trials, TRUTH)
+
+
 def test_a_second_file_of_someones_is_not_joined_on(tmp_path):
     for name in ("a.csv", "b.csv"):
         saved(tmp_path, TRUTH.drop(columns="trial"), name)
@@ -349,7 +384,9 @@ ONE_PERSON = {
     "variables": lambda own: own,
     "a struct": lambda own: {"data": own, "settings": {"iti": [1, 2, 3]}},
     "a struct a trial": lambda own: {
-        "trials": struct_array([{name: own[name][n] for name in list(own)[:4]} for n in range(80)])
+        "trials": struct_array(
+            [{name: own[name][n] for name in list(own)[:4]} | {"onsets": range(6)} for n in range(80)]
+        )
     },
     "a matrix of choices": lambda own: {
         "choice": np.c_[own["choice1"], own["choice2"]],
@@ -382,6 +419,9 @@ def test_matlab_files_that_cannot_be_read_say_why(tmp_path):
     savemat(file, vectors(PEOPLE["s1"]) | {"money": np.ones(79)})
     with pytest.raises(UserError, match=r"one length.*money has 79"):
         read_data(file, **MATLAB)
+    savemat(file, {name: np.ones((4, 80)) for name in SIX[2:]})
+    with pytest.raises(UserError, match=r"choice1 \(4 by 80\).*a struct for each person"):
+        read_data(file)
     file.write_bytes(file.read_bytes()[:300])
     with pytest.raises(UserError, match="not a whole MATLAB file"):
         read_data(file)
@@ -453,7 +493,7 @@ def test_two_files_for_each_person_are_suspect(tmp_path):
         "0.1\t0.2\t0.3\t1\r\n0.5\t0.6\t0.7\t0\r\n".encode("utf-16"),
         b"   1.0e-01   2.0e-01   3.0e-01   1.0e+00\n   5.0e-01   6.0e-01   7.0e-01   0.0e+00\n",
         b'Walks; made in,2024\n"0,1","0,2","0,3",1\n"0,5","0,6","0,7",0\n',
-        b",a,b,c,d\n0,10%,20%,30%,100%\n1,50%,60%,70%,0%\n",
+        b",a,b,c,d,remarks\n0,10%,20%,30%,100%,start\n1,50%,60%,70%,0%\n",
     ],
     ids=["Windows-1252", "UTF-16", "MATLAB", "quoted commas", "from 0, in per cent"],
 )

@@ -5,17 +5,19 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stderr
 from dataclasses import dataclass, field, replace
-from itertools import islice, product
+from itertools import chain, islice, product
 
+import numpy as np
 import pandas as pd
 
+from analysis.readers.codes import NO, YES
 from analysis.readers.formats import read_table
 from analysis.readers.layout import NONE, OURS, Layout
-from analysis.readers.numbering import changing_columns, practice_condition
+from analysis.readers.numbering import PERSON, changing_columns, is_jspsych, practice_condition
 from analysis.readers.rows import keep_rows
 from analysis.readers.sheets import Sheet, name_key, snake, stack
 from analysis.readers.trials import session_numbers, tidy
-from analysis.readers.values import FILE, as_codes, count_codes, parse_numbers
+from analysis.readers.values import FILE, as_codes, as_numbers, count_codes, parse_numbers
 from conditions.columns import CHOICE_COLUMNS
 from conditions.errors import UserError
 
@@ -25,7 +27,6 @@ PRESSED = r"(resp|key)[a-z]*"
 FIRST = r"((stage|step|level|s)?0?1(st)?|first|one)(stage|step|level)?"
 SECOND = r"((stage|step|level|s)?0?2(nd)?|second|two)(stage|step|level)?"
 TIME = r"(rt|reactiontime|responsetime|latency)(ms|s)?"
-PERSON = r"(subj?|subject|participant|pp|ppt|person|prolific|worker|p)(p?id|n[or]|num.*|code)?"
 PAID = r"(is)?(rew|rwd|win|won|money|outcome|points?|feedback|treasure|coin|pay)[a-z]*"
 
 
@@ -40,20 +41,24 @@ USUAL_NAMES = {
     "choice1": [_either_order(CHOSEN, FIRST), ".*(ship|rocket)(choice)?", _either_order(PRESSED, FIRST)],
     "state2": [f"({SECOND})?state({SECOND})?", ".*(state|planet|room).*", f"{SECOND}|st|s"],
     "choice2": [_either_order(CHOSEN, SECOND), "alien(choice)?", _either_order(PRESSED, SECOND)],
-    "reward": [PAID, "r|.*reward"],
+    "reward": [PAID, "r|.*(reward|won|win)"],
     "transition": [r"(is)?(trans|common)[a-z]*"],
     "trial": [r"(trials?|t)(n|count|counter)?|n", r"(?!block|prac).+thisn"],
     "rt1": [f"[a-z]*{FIRST}[a-z]*{TIME}", f"{TIME}{FIRST}(ms|s)?"],
     "rt2": [f"[a-z]*{SECOND}[a-z]*{TIME}", f"{TIME}{SECOND}(ms|s)?"],
 }
+# Where those fail, as in another language, the values must decide.
+ANY_NAMES = {"choice1": ".*1", "choice2": ".*2", "state2": ".*[^1]", "reward": ".+", "participant": ".+"}
+ANY_NAMES |= {"trial": ".+"}
 FEW_CODES = (*CHOICE_COLUMNS, "transition")
+MAY_BE_NAMESAKES = ("key1", "key2", "picture", "load", "lag", "correct")
 CODES_FOR_A_MISS = ("-1", "-9", "-99", "-999", "99", "999", "9", "0", "miss", "missed", "timeout")
 BLOCK_NAMES = re.compile(r"block|run|loop|thisn|thisrepn")
 PLAIN = re.compile(r"[\w./:=-]+")  # no shell needs quotes around this
 QUOTABLE = re.compile(r"[\w .,/\\:=<>*?()\[\]+&'#@~-]+(?<!\\)")  # and double quotes are enough for this
 SAMPLE_ROWS = 50_000
 SAMPLE_FILES = 30
-MOST_TRIES = 24
+MOST_TRIES = 30
 
 
 @dataclass
@@ -114,7 +119,7 @@ def _opens(sheets: list[Sheet], guess: Guess) -> bool:
 def _guesses(frame: pd.DataFrame, header: tuple[str, ...], given: Guess) -> Iterator[Guess]:
     """The likeliest first. `frame` has the table's own names."""
     given = replace(given, rows=given.rows or practice_condition(frame) or None)
-    for named in _namings(frame, header, given):
+    for named in chain(_namings(frame, header, given, False), _namings(frame, header, given, True)):
         layout = Layout(named.columns, named.missing)
         ours = frame.rename(columns=dict(zip(map(snake, header), layout.rename(header), strict=True)))
         if not ours.columns.is_unique:
@@ -127,12 +132,19 @@ def _guesses(frame: pd.DataFrame, header: tuple[str, ...], given: Guess) -> Iter
             yield guess.plus(trial=NONE)
 
 
-def _namings(frame: pd.DataFrame, header: tuple[str, ...], given: Guess) -> Iterator[Guess]:
+def _namings(frame: pd.DataFrame, header: tuple[str, ...], given: Guess, by_values: bool) -> Iterator[Guess]:
     """Each way to name the columns that are still lacking."""
     names = Layout(given.columns, ()).rename(header)
     has = {*names, *given.columns, *(["choice2", "state2"] if "level2_choice" in names else [])}
     free = [own for own, name in zip(header, names, strict=True) if name not in OURS and snake(own) in frame]
     candidates = {ours: _candidates(frame, free, ours) for ours in USUAL_NAMES}
+    if by_values:
+        taken = {own for found in candidates.values() for own in found[:1]}
+        for ours in ANY_NAMES:
+            others = [
+                own for own in free if own not in taken and re.fullmatch(ANY_NAMES[ours], name_key(own))
+            ]
+            candidates[ours] = candidates[ours] or [own for own in others if _looks_like(frame, own, ours)]
     by_stage = "stage" in given.columns or not ("choice1" in has or candidates["choice1"])
     needless = ("choice1", "choice2", "rt1", "rt2") if by_stage else ("stage", "choice")
     has -= {"stage", "choice"} - set(given.columns)  # these count only once they are named
@@ -154,11 +166,31 @@ def _namings(frame: pd.DataFrame, header: tuple[str, ...], given: Guess) -> Iter
 
 
 def _candidates(frame: pd.DataFrame, free: list[str], ours: str) -> list[str]:
-    found = [own for usual in USUAL_NAMES[ours] for own in free if re.fullmatch(usual, name_key(own))]
+    found = []
+    for usual in USUAL_NAMES[ours]:
+        for own in free:
+            field_name = own.rpartition(".")[2]  # as in MATLAB's task.choice1
+            is_our_name = name_key(field_name) == ours and ours in CHOICE_COLUMNS
+            if is_our_name or re.fullmatch(usual, name_key(own)):
+                found.append(own)
     most = 5 if ours in FEW_CODES else len(frame)
     fewest = 1 if ours in ("participant", "rt1", "rt2") else 2
     counts = {own: len(count_codes(as_codes(frame[snake(own)]))) for own in found}
     return [own for own, count in counts.items() if fewest <= count <= most]
+
+
+def _looks_like(frame: pd.DataFrame, own: str, ours: str) -> bool:
+    codes = set(count_codes(as_codes(frame[snake(own)])))
+    if ours == "participant":  # of a single file that holds everyone
+        is_one_file = frame[FILE].nunique() == 1
+        runs = changing_columns(frame[[snake(own)]], np.zeros(len(frame), int))
+        return is_one_file and bool(runs) and not BLOCK_NAMES.search(name_key(own))
+    if ours == "trial":
+        steps = np.diff(np.nan_to_num(as_numbers(frame, snake(own), strict=False), posinf=0))
+        return bool(np.sum(steps == 1) > 0.8 * len(frame)) and not is_jspsych(frame)
+    if ours == "reward":
+        return codes - {"-1"} == {"0", "1"}
+    return 2 <= len(codes) <= 5
 
 
 def _typable(name: str) -> str:
@@ -182,19 +214,17 @@ def _with_codes(frame: pd.DataFrame, layout: Layout, guess: Guess) -> Guess:
     amounts = sorted(rewards[rewards.abs() < float("inf")])
     if len(amounts) == 2 and amounts != [0, 1] and "reward" not in layout.codes:
         guess = guess.plus(reward=f"{layout.theirs.get('reward', 'reward')}:{amounts[0]:g}/{amounts[1]:g}")
-    for name in frame.columns.intersection(["key1", "key2", "picture", "lag"]).difference(
-        list(guess.columns)
-    ):
-        allowed = {*map(str, OURS[name].levels), *guess.missing}
-        if not allowed.intersection(count_codes(as_codes(frame[name]))) - set(guess.missing):
+    for name in frame.columns.intersection(MAY_BE_NAMESAKES).difference(list(guess.columns)):
+        found = set(count_codes(as_codes(frame[name]))) - set(guess.missing)
+        if found and found.isdisjoint([*map(str, OURS[name].levels), *YES, *NO]):
             guess = guess.plus(**{name: NONE})
     return guess
 
 
 def _renumberings(frame: pd.DataFrame, layout: Layout, guess: Guess) -> Iterator[Guess]:
     """Remedies for trial numbers that are lacking, or start again."""
-    numbered = as_codes(frame["trial"]).notna()
-    if not numbered.all() and not guess.rows:  # PsychoPy's practice has a loop of its own
+    numbered = as_numbers(frame, "trial", strict=False) >= 0
+    if not numbered.all() and not guess.rows:  # practice has a loop of its own, or counts up to 0
         guess = replace(guess, rows=f"{layout.theirs.get('trial', 'trial')} >= 0")
         yield guess
     frame = frame[numbered]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis.readers.layout import OURS, Layout
 from analysis.readers.values import as_codes, as_numbers, as_text, count_codes, parse_numbers, place, refuse
-from conditions.columns import CHOICE_COLUMNS
+from conditions.columns import CHOICE_COLUMNS, STAGE_COLUMNS
 from conditions.errors import UserError, listed
 
 MISSABLE = (*CHOICE_COLUMNS, "transition", "key1", "key2", "rt1", "rt2", "stroop_correct", "correct")
@@ -136,7 +136,8 @@ def _decode(frame: pd.DataFrame, name: str, layout: Layout, remarks: list[str]) 
         if name in MISSABLE:
             remedy += " Name a code for a miss with --missing."
         if len(levels) == 2:
-            remedy += f" Say which codes mean {' and '.join(levels)} with --columns {name}=NAME:CODE/CODE."
+            option = name[:-1] if layout.by_stage and name[:-1] in STAGE_COLUMNS else name
+            remedy += f" Say which codes mean {' and '.join(levels)} with --columns {option}=NAME:CODE/CODE."
         if name not in CHOICE_COLUMNS:
             remedy += f" If the column means something else, add --columns {name}=none."
         refuse(frame, cells.notna() & ~cells.isin(list(meaning)), name, remedy)

@@ -47,7 +47,7 @@ def note_namesakes(sheets: Sequence[Sheet], notes: list[str]) -> None:
         else:
             by_person[sheet.stem].append(sheet)
     shared = [own for own in by_person.values() if 1 < len({sheet.stem for sheet in own}) <= MOST_FILES_EACH]
-    if shared:
+    if shared and len(by_person) > 1:  # or what they share is the name of the study
         notes.append(
             f"Suspect: {listed((' and '.join(sheet.stem for sheet in own) for own in shared), 5)} count as "
             "different people, but by their names may be one. If so, choose one file each with a pattern "

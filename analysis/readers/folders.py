@@ -74,8 +74,11 @@ def _may_be_table(path: Path) -> bool:
         return True
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        start = file.read(1024)
+    try:
+        with path.open("rb") as file:
+            start = file.read(1024)
+    except OSError:
+        return True  # so that the reader names it
     if path.suffix.lower() == ".json":
         return start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
     return b"\0" not in start or is_matlab(start) or start.startswith(codecs.BOM_UTF16_LE)

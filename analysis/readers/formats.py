@@ -37,7 +37,8 @@ def source_of(sheets: Sequence[Sheet]) -> str:
 def columns_of(sheet: Sheet) -> str:
     """The sentence that shows a table's own columns."""
     names = [name.strip()[:40] for name in sheet.header if name.strip()]
-    return f"Its columns are {listed(names, MOST_COLUMNS_SHOWN)}." if names else ""
+    shown = f"Its columns are {listed(names, MOST_COLUMNS_SHOWN)}." if names else ""
+    return f"{shown} {sheet.unread}".strip()
 
 
 def read_table(sheets: Sequence[Sheet], layout: Layout, notes: list[str]) -> pd.DataFrame:
@@ -70,10 +71,15 @@ def _read_trials(
     frame: pd.DataFrame, sheets: Sequence[Sheet], layout: Layout, remarks: list[str], notes: list[str]
 ) -> pd.DataFrame:
     source = source_of(sheets)
+    everyone = frame["participant"]
     if layout.by_stage:
         frame = join_stages(frame, source, layout, remarks)
     else:
         frame = without_screens(frame, remarks)
+    if len(frame) < len(everyone):
+        lost = set(everyone.dropna().unique()) - set(frame["participant"].unique())
+        if lost:
+            remarks.append(f"no row of {listed(sorted(lost), 30)} is a trial.")
     if frame.empty:
         return frame
     if "level2_choice" not in frame:  # which implies choice2 and state2
@@ -90,9 +96,14 @@ def _read_trials(
         frame["common_probability"] = as_numbers(frame, "common_probability")
     check_two_step(frame, source, notes)
     if practice := practice_condition(frame):
-        remarks.append(
-            f'rows marked as practice count as trials. To leave them out, add --rows "{practice}".'
-        )
+        remedy = f'To leave them out, add --rows "{practice}".'
+        if (order_remark or layout.by_stage) and not layout.rows:  # a raw log, which nobody has tidied
+            keep_all = "{0} != '' or {0} == ''".format(practice.split()[0])
+            raise UserError(
+                f"{source}: some rows are marked as practice. {remedy} "
+                f'To keep every row, add --rows "{keep_all}".'
+            )
+        remarks.append(f"rows marked as practice count as trials. {remedy}")
     return frame
 
 

@@ -46,6 +46,11 @@ class Layout:
                 f"Add stage=NAME, or write {stray[0]}1= and {stray[0]}2=."
             )
 
+        if "choice" in self.codes:
+            self.codes |= dict.fromkeys(["choice1", "choice2"], self.codes["choice"])
+        if "key" in self.codes:
+            self.codes |= dict.fromkeys(["key1", "key2"], self.codes["key"])
+
         codes = missing.split(",") if isinstance(missing, str) else [str(code) for code in missing]
         self.missing = spell(pd.Series(codes, dtype="str")).dropna().tolist()
         self.rows = rows
@@ -83,7 +88,10 @@ class Layout:
             self.names.get(key) or displaced.get(key) or snake(name)
             for key, name in zip(keys, header, strict=True)
         ]
+        has_choices = bool({"choice1", "choice"}.intersection(names))
         for ours, others in OTHER_NAMES.items():
+            if ours == "trial" and not has_choices:
+                continue
             free = [key for key in others if key in keys and key not in self.names]
             if free and ours not in names and ours not in self.typed:
                 names[keys.index(free[0])] = ours

@@ -14,6 +14,7 @@ from conditions.columns import REQUIRED
 from conditions.errors import UserError, listed
 
 WIDEST_MATRIX = 4  # choice(:, 1) and choice(:, 2) are columns; a picture's pixels are not
+FEWEST_VECTORS = 3  # of a person: choices, states and rewards
 Struct = dict[str, Any]
 Wanted = Callable[[str], bool]  # whether a name means something to the reader
 
@@ -23,6 +24,7 @@ class Person:
     name: str  # the file and the place in it, as messages give them
     label: str  # the place in an array of people; empty if the file is one person's
     columns: dict[str, list[str]]
+    unread: str = ""  # says which arrays are no columns
     fault: str = ""
 
 
@@ -89,14 +91,26 @@ def _is_struct_array(value: Any) -> bool:
     return is_list and getattr(value, "ndim", 1) == 1 and any(_as_struct(one) is not None for one in value)
 
 
+def _is_columns(name: str, value: Any) -> bool:
+    """Whether a matrix holds a few columns. One that is called choice1 holds people instead."""
+    is_narrow = value.ndim == 2 and value.dtype != object and min(value.shape) <= WIDEST_MATRIX
+    return is_narrow and name.rpartition(".")[2].lower() not in REQUIRED
+
+
 def _is_single(value: Any) -> bool:
     return not isinstance(value, list) and np.size(value) <= 1
 
 
 def _is_struct_a_trial(structs: Any) -> bool:
-    """As in trials(5).choice1, where most fields hold one value and none holds a long vector."""
-    values = [value for struct in structs for _, value in _fields(struct)]
-    return all(not isinstance(value, list) and np.size(value) <= WIDEST_MATRIX for value in values)
+    """As in trials(5).choice1. A person's struct has several long vectors of one length."""
+    for struct in structs:
+        arrays = [value for _, value in _fields(struct) if not _is_single(value)]
+        if any(map(_is_struct_array, arrays)):
+            return False
+        lengths = Counter(len(value) if isinstance(value, list) else max(value.shape) for value in arrays)
+        if any(length > WIDEST_MATRIX and count >= FEWEST_VECTORS for length, count in lengths.items()):
+            return False
+    return True
 
 
 def _text(value: Any) -> str:
@@ -117,7 +131,7 @@ def _vectors(struct: Any) -> Iterator[tuple[str, Any]]:
         elif isinstance(value, np.ndarray) and value.size > 1 and not value.dtype.names:
             if value.ndim == 1:
                 yield name, value
-            elif value.ndim == 2 and min(value.shape) <= WIDEST_MATRIX:
+            elif _is_columns(name, value):
                 columns = value if len(value) <= WIDEST_MATRIX else value.T
                 yield from ((f"{name}_{number}", column) for number, column in enumerate(columns, 1))
 
@@ -132,8 +146,8 @@ def _short_names(fields: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
 def _person(name: str, label: str, struct: Any, wanted: Wanted) -> Person:
     vectors = _short_names(dict(_vectors(struct)), wanted)
     lengths = {field: len(vector) for field, vector in vectors.items() if wanted(field)}
-    usual = Counter(lengths.values() if len(lengths) > 1 else map(len, vectors.values())).most_common(1)
-    length = usual[0][0] if usual else 0
+    usual = Counter(lengths.values() if len(lengths) > 1 else map(len, vectors.values()))
+    length = max(usual, key=lambda size: (usual[size], size), default=0)
     columns = {field: list(map(_text, vector)) for field, vector in vectors.items() if len(vector) == length}
     singles = {field: value for field, value in _fields(struct) if _is_single(value)}
     for field, value in _short_names(singles, wanted).items():
@@ -141,6 +155,13 @@ def _person(name: str, label: str, struct: Any, wanted: Wanted) -> Person:
         if wanted(field) and field.lower() not in REQUIRED[1:] and _text(value):
             columns.setdefault(field, [_text(value)] * length)
     person = Person(name, label, columns)
+    matrices = {field: value for field, value in _fields(struct) if getattr(value, "ndim", 1) > 1}
+    grids = {field: value for field, value in matrices.items() if not _is_columns(field, value)}
+    if grids:
+        shapes = listed(f"{field} ({' by '.join(map(str, value.shape))})" for field, value in grids.items())
+        person.unread = (
+            f"It also holds {shapes}. Trials must be vectors, with a file or a struct for each person."
+        )
     if len(set(lengths.values())) > 1:
         sizes = listed(f"{field} has {size}" for field, size in lengths.items())
         person.fault = f"{name}: the vectors must have one length, a value for each trial, but {sizes}."

@@ -7,14 +7,17 @@ import pandas as pd
 
 from analysis.readers.codes import NO, YES
 from analysis.readers.layout import OURS, Layout
+from analysis.readers.sheets import name_key
 from analysis.readers.trials import MAX_TRIAL, session_numbers, trial_order
 from analysis.readers.values import FILE, ORIGIN, as_codes, as_numbers, count_codes, refuse
 from conditions.columns import CHOICE_COLUMNS
 from conditions.errors import UserError, listed
 
 PRACTICE = re.compile(r"(?<![a-z])(is)?(prac(ti[cs]e)?|tutorial|training|warm_?up)(?![a-z])")
+PERSON = r"(subj?|subject|participant|pp|ppt|person|prolific|worker)(p?id|n[or]|num.*|code)?|pid"
 SCREEN_NAMES = ("trial_type", "trial_id", "task", "screen")  # where jsPsych studies say what a row is
-MOST_PARTS = 10  # a column with more values tells no sessions or phases apart
+MOST_PHASES = 10  # a column with more values marks no practice
+SHORTEST_PART = 10  # rows, on average, of a session or a block
 FEWEST_FOR_GAPS = 20  # trials; fewer may have gaps by chance
 
 
@@ -64,11 +67,7 @@ def number_trials(frame: pd.DataFrame, source: str, layout: Layout, remarks: lis
     if "trial" not in frame:
         # Counted anew in each file, so that a second file of someone's is refused and not joined on.
         frame["trial"] = frame.groupby([sessions, frame[FILE].cat.codes.to_numpy()]).cumcount() + 1.0
-        for name in changing_columns(frame, sessions):
-            remarks.append(
-                f"{name} changes partway through a participant's rows, which were read as one session. "
-                f"If it names the session, add --columns session={name}."
-            )
+        _question_the_count(frame, sessions, source, remarks)
     frame["trial"] = as_numbers(frame, "trial")
     problem = "Fill it in. If the row is no trial of the task, leave it out with --rows."
     refuse(frame, frame["trial"].isna(), "trial", problem)
@@ -80,7 +79,8 @@ def number_trials(frame: pd.DataFrame, source: str, layout: Layout, remarks: lis
         refuse(frame, (number == 0) & (not most_do and "trial" not in layout.theirs), "trial", problem)
         frame["trial"] = number = number + 1
         remarks.append("trials are counted from 0, so 1 was added.")
-    refuse(frame, (number < 1) | (number > MAX_TRIAL), "trial", f"It must be from 1 to {MAX_TRIAL:,}.")
+    problem = f"It must be from 1 to {MAX_TRIAL:,}. Leave out any practice with --rows."
+    refuse(frame, (number < 1) | (number > MAX_TRIAL), "trial", problem)
     refuse(frame, number != np.floor(number), "trial", "It must be a whole number.")
     order = trial_order(frame, sessions, number)
     steps = np.diff(number if order is None else number[order])
@@ -88,6 +88,29 @@ def number_trials(frame: pd.DataFrame, source: str, layout: Layout, remarks: lis
         raise UserError(
             f"{source}: no trial's number follows another's, so no trial has one before it. If the column "
             "counts screens, add --columns trial=none, and the rows will count in order."
+        )
+
+
+def _question_the_count(frame: pd.DataFrame, sessions: np.ndarray, source: str, remarks: list[str]) -> None:
+    """With no numbers to start again, two sessions or two people would pass for one."""
+    names = changing_columns(frame, sessions)
+    for name in names:
+        if re.fullmatch(PERSON, name_key(name)):
+            raise UserError(
+                f"{source}: {name} changes within what was read as one participant's rows. "
+                f"If it holds the IDs, add --columns participant={name}; if not, rename it."
+            )
+        remarks.append(
+            f"{name} changes partway through rows that were read as one session of one person. "
+            f"If it names the session, add --columns session={name}; if the person, participant={name}."
+        )
+    runs = sessions[np.diff(sessions, prepend=-1) != 0]
+    returning = np.flatnonzero(np.bincount(runs) > 1)
+    if not names and len(returning) and len(runs) * SHORTEST_PART <= len(frame):
+        people = frame["participant"][np.isin(sessions, returning)].unique()
+        remarks.append(
+            f"the rows of {listed(people)} stand in more than one place, and were read as one session. "
+            "If they took part again, add a session column."
         )
 
 
@@ -101,11 +124,13 @@ def changing_columns(frame: pd.DataFrame, sessions: np.ndarray) -> list[str]:
         values, distinct = pd.factorize(frame[name])
         values = values[order]
         changes = (np.diff(values) != 0) & same_session
-        if not changes.any() or changes.sum() > len(frame) / 10 or PRACTICE.search(name):
+        if not changes.any() or changes.sum() > len(frame) / SHORTEST_PART:
+            continue
+        if PRACTICE.search(" ".join([name, *map(str, distinct)]).lower()):
             continue
         parts = len(np.unique(sessions * (len(distinct) + 1) + values + 1))
         never_returns = parts == changes.sum() + np.sum(~same_session) + 1
-        if never_returns and np.bincount(sessions[1:][changes]).max() < MOST_PARTS:
+        if never_returns:
             names.append(name)
     return names
 
@@ -113,14 +138,14 @@ def changing_columns(frame: pd.DataFrame, sessions: np.ndarray) -> list[str]:
 def practice_condition(frame: pd.DataFrame) -> str:
     """What --rows would need to leave out rows that are marked as practice. Empty if none are."""
     for name in [*own_columns(frame), *frame.columns.intersection(["condition", "session"])]:
-        if frame[name].dtype != "str" or frame[name].iloc[:1000].nunique() > MOST_PARTS:
+        if frame[name].dtype != "str" or frame[name].iloc[:1000].nunique() > MOST_PHASES:
             continue
         cells = as_codes(frame[name])
         found = list(count_codes(cells))
         marks = [code for code in found if PRACTICE.search(code)]
         if not marks and PRACTICE.search(name) and set(found) <= {"0", "1", *YES, *NO}:
             marks = [code for code in found if code in ("1", *YES)]
-        if not marks or len(marks) > MOST_PARTS or cells.isin(marks).all():
+        if not marks or len(marks) > MOST_PHASES or cells.isin(marks).mean() >= 0.5:
             continue
         others = [code for code in found if code not in marks]
         if len(others) == 1 and cells.notna().all():

@@ -48,7 +48,8 @@ class Sheet:
     semicolons: bool = False
     short_row: int = 0  # the first with fewer cells than the header
     stem_is: str = "the file's name"  # as a note says it
-    whole_rows: bool = True  # whether any row has as many cells as the header, which prose has not
+    is_prose: bool = False  # its rows do not fit the header, and hold no numbers
+    unread: str = ""  # for a refusal: what else the file holds
     fault: str = ""  # refuses the sheet when it is used, since a file that holds no data may be as it likes
 
 
@@ -103,7 +104,9 @@ def _from_matlab(person: Person, stem: str) -> Sheet:
     columns = [pa.array(cells, pa.large_string()) for cells in person.columns.values()]
     cells = pa.table({str(at): column for at, column in enumerate(columns)})
     rows = np.arange(1, len(cells) + 1)
-    sheet = Sheet(person.name, stem, tuple(person.columns), cells, rows, fault=person.fault)
+    sheet = Sheet(
+        person.name, stem, tuple(person.columns), cells, rows, unread=person.unread, fault=person.fault
+    )
     return replace(sheet, stem=person.label, stem_is="the place in the array") if person.label else sheet
 
 
@@ -147,15 +150,14 @@ def _read_text(name: str, stem: str, text: str, known: Collection[str]) -> Sheet
     _limit(name, line_count, MAX_ROWS, "rows")
     top = [line[:100_000] for line in text[:2_000_000].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
     separator = find_separator(top, lambda rows: _header_row(rows, known)[0])
-    top_rows = split_lines(top, separator)
-    matches, position = _header_row(top_rows, known)
+    matches, position = _header_row(split_lines(top, separator), known)
     if matches < 2 and (raw := GILLAN_ROW.search(text[:100_000])):
         trials = ((number, row) for number, row in _split(name, text, raw[1], 0) if _is_gillan_trial(row))
         return _from_rows(name, stem, GILLAN_HEADER, trials, raw[1])
     if not matches:  # a refusal will show the names that the file has
         separator = find_separator(top, lambda rows: max(map(_count_names, rows), default=0))
         return _from_rows(name, stem, max(split_lines(top, separator), key=_count_names), [])
-    header = top_rows[position]
+    (header,) = split_lines([top[position]], separator)
     _limit(name, len(header), MAX_COLUMNS, "columns")
     cells = _split_quickly(text, separator, position + 1, len(header))
     if cells is not None and len(cells) == line_count - position - 1:
@@ -224,7 +226,8 @@ def _from_rows(
     cells = pa.table({str(at): pa.array(column, pa.large_string()) for at, column in enumerate(columns)})
     sheet = Sheet(name, stem, tuple(header), cells, np.array(numbers, int), separator == ";")
     sheet.short_row = min(short_rows, default=0)
-    sheet.whole_rows = len(short_rows) < len(rows) or not rows
+    if short_rows or faults:
+        sheet.is_prose = bool(rows) and not any(sum(map(str.isdigit, row)) > 1 for row in rows)
     sheet.fault = faults[0] if faults else ""
     return sheet
 

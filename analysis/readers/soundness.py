@@ -14,6 +14,7 @@ ODDS_TO_REFUSE = np.log(100_000)
 ODDS_TO_NOTE = np.log(100)
 LOWEST_SHARE = 0.56  # a lab's own task may have 0.6 for 0.7, which large tables would tell from it
 FEWEST_TO_VARY = 100  # trials
+FEWEST_TO_FILL = 10  # trials with a first choice
 FEWEST_TO_DIFFER = 3  # people; one person may well press one key throughout
 FEWEST_CONTRADICTIONS = 5
 A_SIDE = (
@@ -75,6 +76,11 @@ def _pooled_share(straight: np.ndarray, count: np.ndarray) -> float:
 def _check_variation(trials: pd.DataFrame, source: str) -> None:
     for name in CHOICE_COLUMNS:
         values = trials[name].to_numpy(float)
+        if name != "choice1" and np.isnan(values).all() and trials["choice1"].count() >= FEWEST_TO_FILL:
+            raise UserError(
+                f"{source}: {name} is empty in every trial. "
+                f"Check --missing, or name the right column with --columns {name}=NAME."
+            )
         if len(values) < FEWEST_TO_VARY or np.fmin.reduce(values) < np.fmax.reduce(values):
             continue
         if name.startswith("choice") and trials["participant"].nunique() < FEWEST_TO_DIFFER:

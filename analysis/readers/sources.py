@@ -68,7 +68,9 @@ def find_sources(paths: Paths) -> Sources:
 
 def read_sources(sources: Sources, layout: Layout, notes: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each table, with its kind: "trials" or "blocks"."""
-    sheets = without_tutorials(_sheets_with_data(sources, layout, notes), notes)
+    sheets = _sheets_with_data(sources, layout, notes)
+    if not sources.studies:  # in which "demo" is someone's ID
+        sheets = without_tutorials(sheets, notes)
     if layout.rows and sources.studies and not sheets:
         raise UserError("--rows is for tables, and a study folder has journals. Choose people with --where.")
     if not sheets:
@@ -111,9 +113,7 @@ def _sheets_with_data(sources: Sources, layout: Layout, notes: list[str]) -> lis
             alike = [(path, sheet) for sheet in sheets if sheet.header == widest.header]
             raise UserError(_no_header(alike, sources, layout))
         for sheet in sheets:
-            is_prose = not must_hold_data and (
-                not sheet.whole_rows or sheet.stem.lower().startswith("readme")
-            )
+            is_prose = not must_hold_data and (sheet.is_prose or sheet.stem.lower().startswith("readme"))
             if kind_of(sheet.header) and (len(sheet.rows) or sheet.fault) and not is_prose:
                 with_data.append(sheet)
             else:
@@ -142,7 +142,8 @@ def _all_sheets(
     named = set(sources.named)
     # Usual tables come first, since a program may save s1.csv again as s1.mat or s1.log.
     files = sorted(sources.files, key=lambda path: path.suffix.lower() not in TABLE_SUFFIXES)
-    has_data: dict[Path, Path] = {}
+    kind_of = cache(layout.kind)
+    taken: set[Path] = set()  # the names of files with data, with and without their suffixes
     copies = []
     for path in progress(files, "Reading") if len(files) > 200 else files:
         is_optional = path not in named and path.suffix.lower() not in TABLE_SUFFIXES
@@ -153,13 +154,13 @@ def _all_sheets(
                 raise
             notes.append(f"Passed over: {error}")
             continue
-        holds_data = any(layout.kind(sheet.header) and len(sheet.rows) for sheet in sheets)
-        if holds_data and is_optional and path.with_suffix("") in has_data:
+        holds_data = any(kind_of(sheet.header) and len(sheet.rows) for sheet in sheets)
+        if holds_data and is_optional and path.with_suffix("") in taken:
             copies.append(path)
         elif holds_data or not is_optional or path.suffix.lower() != ".log":  # PsychoPy's logs need no note
             yield path, sheets
         if holds_data and not path.suffix[1:].isdigit():
-            has_data[path.with_suffix("")] = path
+            taken |= {path, path.with_suffix("")}
     if copies:
         notes.append(f"Not read, as a table of the same name was: {listed(copies)}.")
 

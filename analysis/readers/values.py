@@ -46,7 +46,7 @@ def by_distinct(cells: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.
 
 def spell(text: pd.Series) -> pd.Series:
     """One spelling for each code: lower case, 1 for 1.0, and NaN for none."""
-    text = without_brackets(text.astype("str").str.strip().str.lower())
+    text = without_brackets(text.astype("str").str.normalize("NFC").str.strip().str.lower())
     numbers = parse_numbers(text)
     whole = np.isfinite(numbers) & (numbers == numbers.round()) & (numbers.abs() < 2**53)
     text = text.mask(whole, numbers.where(whole, 0).astype(int).astype("str"))
