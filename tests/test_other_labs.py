@@ -136,10 +136,11 @@ def test_short_files_with_different_headers_are_judged_together():
         read_data([own.assign(**{name: 1}) for name, own in people])
 
 
-def test_one_persons_sides_are_named():
+@pytest.mark.parametrize(("people", "note"), [(1, "state2 for s1[.]"), (4, "state2"), (6, "state2")])
+def test_sides_among_pictures_are_named(people, note):
     table = made_up(8, 400)[SIX]
-    table = pd.concat([by_side(table[:400]), table[400:]])
-    assert says(read_data(table), "does not predict state2 for s1[.]")
+    table = pd.concat([by_side(table[: 400 * people]), table[400 * people :]])
+    assert says(read_data(table), f"does not predict {note}")
 
 
 @given(people=st.integers(1, 5), trials=st.integers(1, 120), seed=st.integers(0, 10**6), stated=st.booleans())
@@ -149,7 +150,7 @@ def test_sound_tables_of_any_size_open(people, trials, seed, stated):
 
 
 def test_other_designs_are_sound_too():
-    assert not read_data(made_up(40, 200, common=0.6)[SIX]).notes
+    assert says(read_data(made_up(40, 200, common=0.6)[SIX]), "common_probability")
     assert not read_data(made_up(40, 200, common=0.52).assign(common_probability=0.52)).notes
     assert not read_data(made_up(common=1)[SIX].assign(common_probability=1)).notes
     reversing = LARGE.assign(state2=LARGE["state2"].mask(LARGE["trial"] > 100, 3 - LARGE["state2"]))
@@ -466,6 +467,13 @@ def test_a_folder_reads_the_same_with_results_and_notes_in_it(tmp_path):
     shutil.copy(tmp_path / "s1.dat", tmp_path / "s1.dat.bak")
     assert_frame_equal(read_data(tmp_path).trials, expected)
     assert_frame_equal(read_data([tmp_path / "s?.dat", tmp_path / "results"]).trials, expected)
+
+
+def test_results_among_the_data_are_not_read_as_data(tmp_path):
+    saved(tmp_path, TRUTH)
+    saved(tmp_path, TRUTH, "trials.csv")
+    (tmp_path / ".twostep-files").write_text("trials.csv\t0123456789abcdef\n")
+    same_trials(read_data(tmp_path).trials, TRUTH)
 
 
 def test_a_table_saved_again_in_another_format_counts_once(tmp_path):

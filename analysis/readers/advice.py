@@ -224,7 +224,7 @@ def _with_codes(frame: pd.DataFrame, layout: Layout, guess: Guess) -> Guess:
 def _renumberings(frame: pd.DataFrame, layout: Layout, guess: Guess) -> Iterator[Guess]:
     """Remedies for trial numbers that are lacking, or start again."""
     numbered = as_numbers(frame, "trial", strict=False) >= 0
-    if not numbered.all() and not guess.rows:  # practice has a loop of its own, or counts up to 0
+    if np.sum(~numbered) > 1 and not guess.rows:  # practice has a loop of its own, or counts up to 0
         guess = replace(guess, rows=f"{layout.theirs.get('trial', 'trial')} >= 0")
         yield guess
     frame = frame[numbered]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from analysis.readers.matlab import is_matlab
+from analysis.results_folder import EARLIER, MARKER, written_files
 from conditions.errors import UserError
 
 # A file of these kinds that cannot be read stops the reading. Any other is tried, and passed over.
@@ -14,7 +15,6 @@ NEVER_TABLES = (
     *(".py", ".r", ".rmd", ".m", ".js", ".ipynb", ".psyexp", ".toml", ".jsonl", ".md", ".html", ".tex"),
     *(".pdf", ".docx", ".png", ".jpg", ".jpeg", ".svg", ".wav", ".mp3", ".bak", ".tmp", ".nii", ".zip"),
 )
-RESULTS_MARK = ".twostep-files"
 
 
 def expand(path: Path) -> list[Path]:
@@ -52,15 +52,14 @@ def contents(path: Path, results: list[Path]) -> Iterator[Path]:
 
 
 def is_results(path: Path) -> bool:
-    return (path / RESULTS_MARK).is_file() and not (path / "protocol.toml").is_file()
+    return (path / MARKER).is_file() and not (path / "protocol.toml").is_file()
 
 
 def _written_by_us(folder: Path) -> set[str]:
     """Results may have been written among the data, with --out ."""
     if not is_results(folder):
         return set()
-    lines = (folder / RESULTS_MARK).read_text(encoding="utf-8", errors="replace").splitlines()
-    return {"earlier", *(line.replace("\\", "/").split("/")[0] for line in lines)}
+    return {EARLIER, *(Path(name).parts[0] for name in written_files(folder))}
 
 
 def _is_hidden(path: Path) -> bool:
@@ -68,9 +67,10 @@ def _is_hidden(path: Path) -> bool:
 
 
 def _may_be_table(path: Path) -> bool:
-    if Path(path.name.lower().removesuffix(".gz")).suffix in NEVER_TABLES:
+    name = path.name.lower()
+    if name.removesuffix(".gz").endswith(NEVER_TABLES):
         return False
-    if path.suffix.lower() in (*TABLE_SUFFIXES, ".xlsm"):
+    if name.endswith((*TABLE_SUFFIXES, ".xlsm")):
         return True
     if not path.is_file():
         return False
@@ -79,6 +79,6 @@ def _may_be_table(path: Path) -> bool:
             start = file.read(1024)
     except OSError:
         return True  # so that the reader names it
-    if path.suffix.lower() == ".json":
+    if name.endswith(".json"):
         return start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
     return b"\0" not in start or is_matlab(start) or start.startswith(codecs.BOM_UTF16_LE)

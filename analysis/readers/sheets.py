@@ -271,7 +271,10 @@ def stack(sheets: Sequence[Sheet], names: Sequence[str]) -> pd.DataFrame:
     for sheet in sheets:
         if sheet.fault:
             raise UserError(sheet.fault)
-    cells = pa.concat_tables([sheet.cells for sheet in sheets]).to_pandas().astype("str")
+    table = pa.concat_tables([sheet.cells for sheet in sheets])
+    if len(sheets) > 1:  # each later step would pay for every file
+        table = table.combine_chunks()
+    cells = table.to_pandas().astype("str")
     empty = np.arange(len(cells))
     for column in cells:
         if len(empty):

@@ -50,9 +50,12 @@ def check_two_step(trials: pd.DataFrame, source: str, notes: list[str]) -> None:
             return  # the table explains itself, even if the pictures swapped states between blocks
     if unrelated and odds.sum() > ODDS_TO_REFUSE:
         raise UserError(f"{source}: {finding}. {A_SIDE}")
-    if unrelated:
-        notes.append(f"{source}: {finding}. In so few trials that can be chance, but {A_SIDE}")
-    elif (odds > ODDS_TO_REFUSE).any() and share > expected - 0.08:
+    if odds.sum() > ODDS_TO_NOTE:
+        notes.append(
+            f"{source}: {finding}. If the task had a lower probability, give it in a column "
+            f"common_probability. If not, {A_SIDE}"
+        )
+    elif (odds > ODDS_TO_REFUSE).any():
         people = trials["participant"][(odds > ODDS_TO_REFUSE)[sessions]].unique()
         notes.append(f"{source}: choice1 does not predict state2 for {listed(people, 30)}. Their {A_SIDE}")
     elif share == 1 and count.sum() >= FEWEST_TO_VARY and "common_probability" not in trials:

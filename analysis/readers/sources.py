@@ -142,6 +142,7 @@ def _all_sheets(
     named = set(sources.named)
     # Usual tables come first, since a program may save s1.csv again as s1.mat or s1.log.
     files = sorted(sources.files, key=lambda path: path.suffix.lower() not in TABLE_SUFFIXES)
+    has_other_kinds = any(path.suffix.lower() not in TABLE_SUFFIXES for path in files)
     kind_of = cache(layout.kind)
     taken: set[Path] = set()  # the names of files with data, with and without their suffixes
     copies = []
@@ -159,7 +160,7 @@ def _all_sheets(
             copies.append(path)
         elif holds_data or not is_optional or path.suffix.lower() != ".log":  # PsychoPy's logs need no note
             yield path, sheets
-        if holds_data and not path.suffix[1:].isdigit():
+        if holds_data and has_other_kinds and not path.suffix[1:].isdigit():
             taken |= {path, path.with_suffix("")}
     if copies:
         notes.append(f"Not read, as a table of the same name was: {listed(copies)}.")

@@ -63,7 +63,7 @@ def join_stages(frame: pd.DataFrame, source: str, layout: Layout, remarks: list[
 def _unclear(source: str, codes: pd.Series, layout: Layout) -> UserError:
     name = layout.theirs.get("stage", "stage")
     return UserError(
-        f"{source}: {name} has {listed(count_codes(codes), 20)}. "
+        f"{source}: {name} has {listed(count_codes(codes), 20) or 'no values'}. "
         f"Say which are the first and the second stage with --columns stage={name}:FIRST/SECOND."
     )
 
