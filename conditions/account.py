@@ -168,7 +168,7 @@ class Account:
 
     def _entry(self, who: SessionId, tables: SavedTables | None) -> Entry:
         if self.is_published:
-            return Entry(who, "published", tables=tables)
+            return Entry(who, "published", tables=tables, can_be_salvaged=bool(tables and tables.began))
         journal = self.journals.get(who)
         entry = Entry(who, "faulty", journal=journal, tables=tables)
         try:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from labs import command, eight, plain_reports, study  # noqa: F401
 from sessions import require
 
 from benchmarks.desktop import null_sink, virtual_screen

@@ -116,3 +116,17 @@ def require(*programs):
     """Skip where a program is missing, except under start.py on Linux, which installs them all."""
     if missing := [program for program in programs if not shutil.which(program)]:
         (pytest.fail if os.environ.get("TWOSTEP_ALL_TESTS") else pytest.skip)(f"needs {', '.join(missing)}")
+
+
+def stopping_after(trials):
+    """A rig whose window is closed in the trial that follows so many."""
+
+    class Stopping(VirtualRig):
+        begun = 0
+
+        def prepare(self, scenes):
+            self.begun += 1
+            if self.begun > trials:
+                self.stop_reason = "closed"
+
+    return Stopping()

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.readers.values import NO_VALUE, as_text
+from analysis.results_folder import EARLIER, MARKER, written_files
 from conditions.journal_files import real_name
 from conditions.study import Study
 
@@ -16,7 +17,7 @@ FALSE = ("false", "falsch", "faux", "falso", "onwaar", "falsk", "falskt", "usann
 NO = ("no", "n", "f", "nein", "non", "nee", "nej", "nei", "não", "nao", "nie", "ne", "ei", "нет")
 KEEP = ("include", "included", "keep", "ok", "not excluded", "no exclusion", "kein", "keine", "keiner")
 NOUGHT_OR_DASH = r"0+([.,]0+)?|[-–—−/_. ]+"
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+TABLE_SUFFIXES = (".tsv", ".csv", ".xlsx")
 
 
 def reasons(cells: pd.Series) -> pd.Series:
@@ -46,22 +47,22 @@ def possible_exclusions(table: pd.DataFrame) -> dict[str, pd.Series]:
 
 def participant_tables(study: Study) -> list[Path]:
     """Those that are read. A filled cell in a later one overrides an earlier one."""
-    order = {".tsv": 0, ".csv": 1, ".xlsx": 2}
     tables = []
     for folder in (study.root, study.private_participants.parent):
         named = [file for file in folder.glob("*") if file.stem.lower() == "participants" and file.is_file()]
-        named = [file for file in named if file.suffix.lower() in order]
-        tables += sorted(named, key=lambda file: order[file.suffix.lower()])
+        for suffix in TABLE_SUFFIXES:
+            tables += [file for file in named if file.suffix.lower() == suffix]
     return tables
 
 
 def other_tables(study: Study) -> list[Path]:
     """Where else the lab may have typed an exclusion, such as in a sync service's conflicted copy."""
-    from analysis.results_folder import written_files
-
-    read = {*participant_tables(study), *(study.root / name for name in written_files(study.root))}
     files = [*study.root.glob("*"), *study.private_participants.parent.rglob("*")]
-    return [file for file in sorted(files) if file.is_file() and file not in read and may_be_one(file)]
+    known = set(participant_tables(study))
+    for folder in (file.parent for file in files if file.name == MARKER):  # twostep's own results
+        known |= {folder / name for name in written_files(folder)}
+        known |= set((folder / EARLIER).rglob("*"))
+    return [file for file in sorted(files) if file.is_file() and file not in known and may_be_one(file)]
 
 
 def is_named_as_one(file: Path) -> bool:

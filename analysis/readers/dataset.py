@@ -58,10 +58,13 @@ def _with_groups(people: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     if "group" not in people:
         return people.assign(group=groups)
     typed = people["group"].astype("str").reindex(groups.index)
-    for person in groups.index[typed.notna() & (typed.str.lower() != groups.str.lower())][:1]:
+    differing = groups.index[typed.notna() & (typed.str.lower() != groups.str.lower())]
+    if len(differing):
+        person = differing[0]
         raise UserError(
             f"{person} is in group {groups[person]} in the data, but in {typed[person]} in the participants "
-            "table. Mend that, or give the table's column another name."
+            "table. Mend that, or give the table's column another name. In a study, that table is "
+            "participants.tsv or your own, and `twostep correct` changes the group in the data."
         )
     return people.assign(group=groups.combine_first(people["group"].astype("str")))
 
@@ -135,7 +138,7 @@ def _gather(
         protocols=studies.protocols,
         unfinished=studies.unfinished,
         notes=notes,
-        doubts=studies.doubts + people.unapplied(),
+        doubts=people.unapplied(),
         unread=unread,
         faults={who: cause for who, cause in studies.faults.items() if who.participant not in excluded},
     )

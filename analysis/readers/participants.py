@@ -46,7 +46,7 @@ def interpret(cells: pd.DataFrame, notes: list[str], exclusions_only: bool) -> p
     """With questionnaires as totals. Item answers go no further than this."""
     frame = with_exclude_column(cells)
     if exclusions_only:
-        frame = frame.filter(["participant", "exclude", *ORIGIN])
+        frame = frame.filter(["participant", "exclude", "group", *ORIGIN])
     frame = score_questionnaires(frame, notes)
     refuse(frame, frame["participant"].isna(), "participant", "Fill it in, or remove the row.")
     refuse(frame, frame["participant"].duplicated(), "participant", "It has a row already. Make them one.")

@@ -40,7 +40,6 @@ class Studies:
     unread_files: list[Path] = field(default_factory=list)  # other tables, which must hide no exclusion
     unfinished: list[tuple[str, str]] = field(default_factory=list)
     faults: dict[SessionId, str] = field(default_factory=dict)  # the sessions that cannot be read, and why
-    doubts: list[str] = field(default_factory=list)
     everyone: set[str] = field(default_factory=set)  # whatever becomes of their sessions
     former_ids: dict[str, str] = field(default_factory=dict)
 
@@ -82,7 +81,8 @@ def _read_study(
 ) -> list[Run]:
     studies.participant_files += participant_tables(account.study)
     studies.unread_files += other_tables(account.study)
-    studies.doubts += account.doubts
+    if account.doubts:
+        raise UserError(account.doubts[0])
     runs = []
     for entry in account.of(only) if only else account.entries:
         studies.everyone.add(entry.who.participant)

@@ -15,7 +15,7 @@ from analysis.readers.values import ORIGIN, ROW
 from analysis.results_folder import MARKER
 from conditions.account import ERASED, Account
 from conditions.errors import UserError, listed
-from conditions.journal_files import JournalFile, real_name
+from conditions.journal_files import TOKEN, JournalFile, real_name
 from conditions.protocol import load_protocol
 from conditions.study import Study
 from experiment.mending.recording import record
@@ -58,8 +58,8 @@ def erase(request: Request, confirm: Callable[[str], bool]) -> None:
         for entry in account.of(person):
             locks.enter_context(running_alone(replace(request, session=entry.who.session)))
         # First, and with no ID: a journal that survives, or comes back from another station, is never used.
-        if erasure.journals:
-            record(account, replace(request, note=""), ERASED, erasure.journals, use=False)
+        if with_tokens := [file for file in erasure.journals if TOKEN.search(file.path.name)]:
+            record(account, replace(request, note=""), ERASED, with_tokens, use=False)
         for file in erasure.files:
             file.unlink(missing_ok=True)
         for file in erasure.files:
