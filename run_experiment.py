@@ -68,9 +68,9 @@ def request_from(options: Options) -> Any:
 def check_out(options: Options) -> None:
     """Refuse now what could not be saved after the work."""
     from analysis.models import MODELS
-    from analysis.results_folder import check_results_folder
+    from analysis.results_folder import FIT_RESULTS, USUAL_RESULTS, check_results_folder
 
-    check_results_folder(options.out, MODELS)
+    check_results_folder(options.out, MODELS, FIT_RESULTS if options.command is fit else USUAL_RESULTS)
 
 
 def demo(options: Options) -> None:

@@ -91,8 +91,8 @@ def people_to_publish(
         index=known.index,
     )
     private = [name for name in known if name not in NEVER_SHARED and known[name].count()]
-    if people["group"].count():
-        private.remove("group")
+    if people["group"].count():  # the journals' own, which is published anyway
+        private = [name for name in private if name != "group"]
     for name in share:
         if name not in private:
             remedy = suggest(name, private) if private else "It has none."

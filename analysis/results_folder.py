@@ -17,10 +17,11 @@ MARKER = ".twostep-files"
 MARKER_OF_SINGLE_FILES = ".twostep-written"
 EARLIER = "earlier"
 # So that a clash is found before the long work.
+FIT_RESULTS = ("report.html", "exclusions.csv", "comparison.csv", "stay_simulated.csv", "reliability.csv")
 USUAL_RESULTS = (
-    *("report.html", "exclusions.csv", "stay.csv", "stay_simulated.csv", "comparison.csv", "left_out.csv"),
-    *("main_effects.csv", "trade_off.csv", "questionnaires.csv", "reliability.csv", "regressions/stay.csv"),
-    *("figures/stay.svg", "figures/stay.csv", "figures/exclusions.svg"),
+    *FIT_RESULTS,
+    *("stay.csv", "left_out.csv", "main_effects.csv", "trade_off.csv", "questionnaires.csv"),
+    *("regressions/stay.csv", "figures/stay.svg", "figures/stay.csv", "figures/exclusions.svg"),
 )
 PILOT_RESULTS = ("report.html", "generating.csv", "ranking.csv", "studies.csv", "correlations.csv")
 MODEL_RESULTS = ("participants.csv", "group.csv", "differences.csv", "priors.json")

@@ -14,6 +14,8 @@ from analysis.readers.where import Comparison, evaluate_where, parse_where
 from conditions.errors import UserError, listed, suggest
 from conditions.exclusion_sets import EXCLUSION_SETS
 
+POOLED = "The designs were pooled."
+
 
 @dataclass
 class Selection:
@@ -112,7 +114,7 @@ def _with_their_design(
             "table, or add --pool to analyse them together."
         )
     if len(designs) > 1:
-        notes.append(f"The designs were pooled. The methods describe that of {designs[0].sessions[0]}.")
+        notes.append(f"{POOLED} The methods describe that of {designs[0].sessions[0]}.")
     dataset = copy.copy(dataset)
     if designs and dataset.protocol:
         dataset.protocol = designs[0].protocol.model_copy(update={"analysis": dataset.protocol.analysis})

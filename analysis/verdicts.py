@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.exclusions import GROUP_RULES, describe_reason
 from analysis.readers.dataset import read_account
-from analysis.selection import Selection, select
+from analysis.selection import POOLED, Selection, select
 from conditions.account import Account, Entry
 from conditions.errors import UserError
 from conditions.protocol import load_protocol
@@ -45,6 +45,8 @@ def judge(account: Account, only: str | None = None) -> Verdicts:
         dataset.faults = {}
         if not doubts:
             selection = select(dataset, pool=True)
+            if any(note.startswith(POOLED) for note in selection.notes):
+                notes.append("As the designs differ, fit and analyse need --pool or --where.")
     except UserError as error:
         doubts, faults = [str(error)], []
     values = dict(list(selection.exclusions.groupby("participant"))) if selection else {}

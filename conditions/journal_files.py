@@ -121,13 +121,19 @@ def identify(study: Study, path: Path) -> JournalFile | None:
     return file
 
 
+def may_be_a_journal(name: str, in_sourcedata: bool) -> bool:
+    """A lab's other recordings are not opened, as that could fetch them all from the cloud."""
+    if name.startswith(("._", "live_")):  # macOS's companion files, and the live model's
+        return False
+    return ".jsonl" in name or (in_sourcedata and Path(name).suffix.lower() in ("", ".json", ".txt", ".bak"))
+
+
 def sort_files(study: Study, folders: Iterable[tuple[str, list[str]]], found: FoundFiles) -> None:
     for folder, names in folders:
         in_sourcedata = study.sourcedata.name in folder
         others = []
         for name in names:
-            may_be_one = in_sourcedata or (".jsonl" in name and not name.startswith("live_"))
-            file = identify(study, Path(folder, name)) if may_be_one and name[:2] != "._" else None
+            file = identify(study, Path(folder, name)) if may_be_a_journal(name, in_sourcedata) else None
             if file and file.part is None and isinstance(file.opening, Correction):
                 found.corrections[file.path] = file.opening
             elif real_name(name).startswith("correction_") and ".jsonl" in name:

@@ -1,10 +1,9 @@
 """Loading pictures as they are meant to be seen, whatever their size, mode or rotation."""
 
-import threading
 import warnings
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +18,7 @@ FRAME = (0.8, 0.64)  # every picture is fitted into this part of the stage
 LARGEST = (1000, 800)  # pixels kept in memory
 MOST_PIXELS = 50_000_000  # once a JPEG has been scaled down, which costs nothing
 MANY_PIXELS = 4_000_000  # larger pictures are decoded one at a time, so that memory stays bounded
-ONE_AT_A_TIME = threading.Lock()
+UNREADABLE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
 STAND_IN_COLOURS = {"positive": "#2f6f5a", "threat": "#7a3b2e", "neutral": "#60606a"}
 
 
@@ -49,8 +48,15 @@ def load_photo(folder: Path, name: str, largest: tuple[int, int]) -> Photo:
         pixels = width * height if is_progressive else opened.width * opened.height
         if pixels > MOST_PIXELS:
             raise ValueError(f"it has {width:,} by {height:,} pixels; scale it to under 50 megapixels")
-        with ONE_AT_A_TIME if pixels > MANY_PIXELS else nullcontext():
-            return Photo(name, as_shown(opened, largest))
+        return Photo(name, as_shown(opened, largest))
+
+
+def is_large(file: Path) -> bool:
+    with suppress(*UNREADABLE), Image.open(file) as opened:  # loading it will name the cause
+        if not opened.info.get("progressive"):
+            opened.draft("RGB", (max(LARGEST),) * 2)
+        return opened.width * opened.height > MANY_PIXELS
+    return False
 
 
 def as_shown(image: Image.Image, largest: tuple[int, int]) -> Image.Image:
@@ -73,7 +79,7 @@ def load_photos(
             photo = load_photo(folder, name, largest if name in keep else (64, 64))
         except FileNotFoundError:
             problems.append(f"{folder / name} is missing")
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        except UNREADABLE as error:
             problems.append(f"{folder / name} cannot be read as a picture ({error})")
         else:
             return photo if name in keep else None
@@ -81,7 +87,10 @@ def load_photos(
 
     quietly = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
     with quietly, ThreadPoolExecutor(4) as pool:
-        photos = {photo.name: photo for photo in pool.map(load, set(names)) if photo}
+        wanted = set(names)
+        large = {name for name in wanted if is_large(folder / name)}
+        loaded = [*map(load, large), *pool.map(load, wanted - large)]
+    photos = {photo.name: photo for photo in loaded if photo}
     if problems:
         more = f"\nand {len(problems) - 10} more" if len(problems) > 10 else ""
         listed = "\n".join(sorted(problems)[:10])

@@ -94,6 +94,11 @@ def test_no_is_no_reason(eight, study, cell):
     assert analysed(study) == eight.trials
 
 
+def test_full_width_digits_are_numbers(study):
+    type_table(study / "private/participants.csv", "age", "２３．５")
+    assert selected(study).participants["age"].max() == 23.5
+
+
 def test_nobody_excluded_by_hand_is_published_unasked(study, command, tmp_path):
     exclude(study, "03")
     assert "Left out participant 03: excluded by hand" in command("export", "--out", tmp_path / "public")
@@ -128,4 +133,8 @@ def test_an_export_of_two_designs_says_so(study, command, tmp_path):
     sit(study, "09", overrides={"trials": 10})
     said = command("export", "--out", tmp_path / "public")
     assert analysis.load_protocol(tmp_path / "public").trials == TRIALS
-    assert "sub-09 differed" in said and "sub-09 differed" in (tmp_path / "public/protocol.toml").read_text()
+    assert (
+        "sub-09 differed" in said
+        and "need --pool" in command("status")
+        and "sub-09 differed" in (tmp_path / "public/protocol.toml").read_text()
+    )

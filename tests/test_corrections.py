@@ -68,6 +68,15 @@ def test_a_wrong_group_is_corrected_in_every_session(study, command):
     assert set(selected(study).trials.query("participant == '01'")["group"]) == {"patient"}
 
 
+def test_a_group_typed_against_the_journals_is_named_by_status_too(study, command):
+    (study / "private/participants.csv").write_text("participant,group\n01,patient\n")
+    with pytest.raises(UserError, match="twostep correct") as error:
+        selected(study)
+    assert str(error.value) in command("status")
+    command("correct", "--participant", "01", "--new-group", "patient")
+    assert selected(study).participants["group"][0] == "patient"
+
+
 def test_a_person_keeps_their_group(study, command, tmp_path):
     said = command("run", "--participant", "01", "--session", "post", "--group", "patient", status=2)
     assert "is in group control, not patient" in said

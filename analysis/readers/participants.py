@@ -13,6 +13,7 @@ from analysis.readers.values import FILE, ORIGIN, as_found, as_labels, as_text, 
 from conditions.errors import UserError, listed
 
 EXCLUDES_NOBODY = "Check the ID, as nobody in the data has it"
+FULL_WIDTH = str.maketrans("０１２３４５６７８９．－", "0123456789.-")  # as East Asian keyboards type numbers
 FREE_TEXT = ("exclude", "notes")
 
 
@@ -47,6 +48,9 @@ def interpret(cells: pd.DataFrame, notes: list[str], exclusions_only: bool) -> p
     frame = with_exclude_column(cells)
     if exclusions_only:
         frame = frame.filter(["participant", "exclude", "group", *ORIGIN])
+    for name in frame.columns.difference([*ORIGIN, "participant", *FREE_TEXT]):
+        if frame[name].dtype == "str":
+            frame[name] = frame[name].str.translate(FULL_WIDTH)
     frame = score_questionnaires(frame, notes)
     refuse(frame, frame["participant"].isna(), "participant", "Fill it in, or remove the row.")
     refuse(frame, frame["participant"].duplicated(), "participant", "It has a row already. Make them one.")
