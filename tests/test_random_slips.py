@@ -22,6 +22,7 @@ from labs import (
 from sessions import make_study, stopping_after, trials_of
 
 import analysis
+from analysis.readers.dataset import read_account
 from analysis.study_status import study_status
 from conditions.account import Account
 from conditions.errors import UserError
@@ -110,6 +111,7 @@ def some_command(study, rng, people, out):
             ["salvage", *who],
             ["salvage", *who],
             ["choose", *who, "--keep", rng.choice(tokens)],
+            ["correct", *who, "--new-group", rng.choice(["control", "patient"])],
             ["note", "hello", *who],
         ]
     )
@@ -122,11 +124,10 @@ def assert_accounted_for(study, truth, history):
         selection = selected(study, exclusions="none")
     except UserError as error:  # it stops, and status says the same
         assert str(error).splitlines()[0] in study_status(study), history
-        dataset = (
-            analysis.readers.dataset.read_account(Account(Study(study))) if "journal" in str(error) else None
-        )
-        if dataset is None or dataset.doubts:
-            return
+        try:
+            dataset = read_account(Account(Study(study)))
+        except UserError:
+            return  # nobody is analysed
         said = [*dataset.faults.values(), *dataset.notes]
         dataset.faults = {}
         selection = analysis.select(dataset, "none")
