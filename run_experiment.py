@@ -58,7 +58,7 @@ def has_terminal() -> bool:
 
 
 def request_from(options: Options) -> Any:
-    from experiment.preparation import Request
+    from experiment.session.preparation import Request
 
     return Request(
         **{name: value for name, value in vars(options).items() if name in Request.__dataclass_fields__}
@@ -75,7 +75,7 @@ def check_out(options: Options) -> None:
 
 def demo(options: Options) -> None:
     """Simulate and analyse a small study, with no set-up."""
-    from experiment.demo import run_demo
+    from experiment.commands.demo import run_demo
 
     print(f"Report: {run_demo(options.out, options.seed)}")
 
@@ -83,7 +83,7 @@ def demo(options: Options) -> None:
 def init(options: Options) -> None:
     """Make a study folder with a commented protocol.toml."""
     from conditions.protocol import preset
-    from experiment.new_study import create_study
+    from experiment.commands.init import create_study
 
     study = create_study(options.study, preset(options.protocol, overrides(options)))
     print(f'Edit {study.protocol_file} and {study.words_file}, then: twostep check "{study.root}"')
@@ -91,7 +91,7 @@ def init(options: Options) -> None:
 
 def check(options: Options) -> None:
     """Test this computer for the study's protocol."""
-    from experiment.computer_check import check_computer
+    from experiment.commands.check import check_computer
 
     findings = check_computer(options.study, overrides(options), options.windowed)
     for part, verdict, text in findings:
@@ -103,7 +103,7 @@ def check(options: Options) -> None:
 def run(options: Options) -> int:
     """Run one participant, or resume them; then fit and report."""
     from conditions.protocol import load_protocol
-    from experiment.session import run_session
+    from experiment.session.sitting import run_session
 
     settings = overrides(options)
     load_protocol(options.study, settings)  # a mistake shows before the ID is asked for
@@ -117,7 +117,7 @@ def run(options: Options) -> int:
 
 def note(options: Options) -> None:
     """Add the experimenter's note to a session."""
-    from experiment.session import add_note
+    from experiment.commands.note import add_note
 
     add_note(request_from(options))
     print("The note is in the journal and in the session's report.")

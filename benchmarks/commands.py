@@ -28,10 +28,10 @@ from PIL import ImageGrab
 import analysis
 from analysis.output import write_table
 from benchmarks.desktop import running, virtual_screen
-from experiment.new_study import create_study
-from experiment.preparation import Request, prepare
-from experiment.session import conduct
-from experiment.virtual_rig import VirtualRig
+from experiment.commands.init import create_study
+from experiment.rigs.virtual_rig import VirtualRig
+from experiment.session.preparation import Request, prepare
+from experiment.session.sitting import conduct
 from stimuli.sprites import Scene
 
 TWOSTEP = [sys.executable, "-P", "-m", "run_experiment"]

@@ -48,11 +48,12 @@ from conditions.journal import find_journals
 from conditions.protocol import Protocol, preset
 from conditions.records import Trial
 from conditions.study import SessionId
-from experiment.background import Background
-from experiment.checks import open_rig
-from experiment.new_study import create_study
-from experiment.session import Request, conduct, prepare
-from experiment.virtual_rig import VirtualRig
+from experiment.commands.init import create_study
+from experiment.rigs.virtual_rig import VirtualRig
+from experiment.session.background import Background
+from experiment.session.checks import open_rig
+from experiment.session.preparation import Request, prepare
+from experiment.session.sitting import conduct
 
 Rows = Iterator[dict[str, Any]]
 BESIDE = ["nothing", "the model", "the model and watch"]

@@ -18,7 +18,7 @@ import pandas as pd
 
 from benchmarks.desktop import null_sink, recording, running, virtual_screen
 from conditions.protocol import preset
-from experiment.new_study import create_study
+from experiment.commands.init import create_study
 
 SETTINGS = {"practice_trials": 0, "instructions": False, "tones.fewest": 2, "agent.miss_rate": 0}
 PITCH = {"tone_high": 1000, "tone_low": 500}
@@ -27,9 +27,9 @@ PITCH = {"tone_high": 1000, "tone_low": 500}
 def play_ours(trials: int) -> list[dict]:
     from analysis.journals import event_table
     from conditions.journal import find_journals
-    from experiment.preparation import Request, prepare
-    from experiment.psychopy_rig.rig import PsychopyRig
-    from experiment.session import conduct
+    from experiment.rigs.psychopy_rig.rig import PsychopyRig
+    from experiment.session.preparation import Request, prepare
+    from experiment.session.sitting import conduct
 
     starts = []
 

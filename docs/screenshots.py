@@ -15,9 +15,9 @@ from PIL import Image, ImageGrab
 
 from benchmarks.desktop import null_sink, virtual_screen
 from conditions.protocol import preset
-from experiment.new_study import create_study
-from experiment.preparation import Request, prepare
-from experiment.session import conduct
+from experiment.commands.init import create_study
+from experiment.session.preparation import Request, prepare
+from experiment.session.sitting import conduct
 from stimuli.sprites import Scene, Text
 
 SHORT = {"trials": 5, "practice_trials": 1, "agent.miss_rate": 0.1, "agent.rt": 0.5, "break_every": 3}
@@ -48,7 +48,7 @@ def describe(scene: Scene) -> str:
 
 
 def photograph(name: str) -> list[tuple[str, Image.Image]]:
-    from experiment.psychopy_rig.rig import PsychopyRig
+    from experiment.rigs.psychopy_rig.rig import PsychopyRig
 
     shots: dict[Scene, Image.Image] = {}
 

@@ -13,10 +13,10 @@ from analysis.journals import event_table, read_session
 from conditions.journal import find_journals
 from conditions.protocol import preset
 from conditions.study import SessionId, Study
-from experiment.new_study import create_study
-from experiment.preparation import Request, prepare
-from experiment.session import conduct
-from experiment.virtual_rig import VirtualRig
+from experiment.commands.init import create_study
+from experiment.rigs.virtual_rig import VirtualRig
+from experiment.session.preparation import Request, prepare
+from experiment.session.sitting import conduct
 from stimuli.sprites import Text
 
 TWOSTEP = str(Path(sysconfig.get_path("scripts")) / "twostep")

@@ -25,8 +25,8 @@ from analysis.live.watcher import Watcher
 from conditions import journal_lines
 from conditions.errors import UserError
 from conditions.study import Study
-from experiment.preparation import Request, prepare
-from experiment.session import conduct
+from experiment.session.preparation import Request, prepare
+from experiment.session.sitting import conduct
 from run_experiment import main
 
 pytestmark = pytest.mark.usefixtures("plain_reports")

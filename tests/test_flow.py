@@ -21,7 +21,7 @@ from sessions import (
 
 from analysis.journals import read_session
 from conditions.records import End, Step, Trial
-from experiment.agent import simulated_trials
+from experiment.session.agent import simulated_trials
 from stimuli.fractals import Fractal
 from stimuli.scenes import CARD, MISS, STATE_COLOURS
 from stimuli.sprites import Box, Coin

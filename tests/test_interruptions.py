@@ -21,8 +21,8 @@ from conditions.errors import UserError
 from conditions.journal import find_journals
 from conditions.records import End, Pause, Resume, Trial
 from conditions.study import Study
-from experiment.journal_writer import JournalWriter
-from experiment.rig import Playback
+from experiment.engine.journal_writer import JournalWriter
+from experiment.rigs.rig import Playback
 from run_experiment import main
 from stimuli.sprites import Coin
 
@@ -172,7 +172,7 @@ def test_a_full_disk_still_takes_the_finished_trial(tmp_path, undisturbed, monke
 
 
 def test_a_nearly_full_disk_is_refused_beforehand(tmp_path, monkeypatch):
-    monkeypatch.setattr("experiment.checks.LEAST_FREE_BYTES", 2**62)
+    monkeypatch.setattr("experiment.session.checks.LEAST_FREE_BYTES", 2**62)
     with pytest.raises(UserError, match="MB free"):
         play(make_study(tmp_path))
 
@@ -218,8 +218,8 @@ def test_a_changed_protocol_or_version_does_not_alter_a_session_under_way(tmp_pa
     play(study, stop_in_trial(14, lambda rig: setattr(rig, "stop_reason", "closed")))
     (study / "protocol.toml").write_text("trials = 5\ncommon_probability = 0.9\n")
     (study / "words.toml").write_text('goodbye = "Changed"')
-    monkeypatch.setattr("experiment.preparation.version", lambda name: "99")
-    monkeypatch.setattr("experiment.preparation.draw_plan", None)
+    monkeypatch.setattr("experiment.session.preparation.version", lambda name: "99")
+    monkeypatch.setattr("experiment.session.preparation.draw_plan", None)
     play(study, rig := WatchedRig(), say=said.append)
     assert all(change in said[0] for change in ("common_probability", "trials", "words.toml", "version"))
     assert journal_of(study).all(Resume)[0].warnings == said and "Coins won" in rig.texts[-1]

@@ -18,10 +18,11 @@ from conditions.journal import find_journals
 from conditions.protocol import preset
 from conditions.schema import Analysis
 from conditions.study import SessionId
-from experiment.background import Background
-from experiment.new_study import create_study
-from experiment.session import Request, conduct, prepare
-from experiment.virtual_rig import VirtualRig
+from experiment.commands.init import create_study
+from experiment.rigs.virtual_rig import VirtualRig
+from experiment.session.background import Background
+from experiment.session.preparation import Request, prepare
+from experiment.session.sitting import conduct
 
 SHORT = {"trials": 30, "practice_trials": 2, "instructions": False, "analysis.rivals": ["mb"]}
 SETTINGS = Analysis(rivals=["mb"])

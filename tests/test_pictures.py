@@ -6,7 +6,7 @@ from sessions import BARE, Person, make_study, play, trials_of
 from conditions.errors import UserError
 from conditions.protocol import preset
 from conditions.study import Study
-from experiment.computer_check import Findings, check_files
+from experiment.commands.check import Findings, check_files
 from stimuli.fractals import Fractal
 from stimuli.photos import load_photos
 from stimuli.picture_sets import choose_pictures, read_oasis

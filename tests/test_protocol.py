@@ -18,7 +18,7 @@ from conditions.protocol import (
     protocol_text,
 )
 from conditions.schedule import draw_schedule
-from experiment.preparation import Request, prepare
+from experiment.session.preparation import Request, prepare
 from run_experiment import main
 from stimuli.words import Words, load_words
 
@@ -65,7 +65,7 @@ def test_only_the_papers_values_are_credited_to_it():
     ],
 )
 def test_a_bad_setting_is_refused_before_any_window(tmp_path, capsys, monkeypatch, setting, expected):
-    monkeypatch.setattr("experiment.checks.open_rig", lambda *_: pytest.fail("a window was opened"))
+    monkeypatch.setattr("experiment.session.checks.open_rig", lambda *_: pytest.fail("a window was opened"))
     study = make_study(tmp_path, "tones")
     assert main(["run", str(study), "--participant", "01", "--set", setting]) == 2
     assert expected in capsys.readouterr().err

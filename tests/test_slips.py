@@ -50,7 +50,7 @@ def test_without_a_terminal_it_says_whose_session_it_resumes(study, command):
 
 
 def test_a_session_that_is_quit_shows_its_earnings_and_has_a_report(study, command, monkeypatch):
-    monkeypatch.setattr("experiment.session.VirtualRig", lambda: stopping_after(12))
+    monkeypatch.setattr("experiment.session.sitting.VirtualRig", lambda: stopping_after(12))
     said = command("run", "--participant", "09", "--seed", "9", status=1)
     coins = trials_of(study, "09")["reward"].sum()
     assert coins and f"Earned so far: {0.02 * coins:.2f}" in said and "Report:" in said

@@ -17,8 +17,8 @@ from analysis.export import export
 from conditions.account import Account
 from conditions.errors import UserError
 from conditions.study import Study
-from experiment.preparation import Request
-from experiment.session import running_alone
+from experiment.session.preparation import Request
+from experiment.session.sitting import running_alone
 from run_experiment import main
 
 SHORT = BARE | {"trials": 6}

@@ -10,10 +10,10 @@ from analysis.readers import read_data, studies
 from analysis.selection import select
 from conditions.errors import UserError
 from conditions.protocol import preset, protocol_text
-from experiment.new_study import create_study
-from experiment.preparation import Request, prepare
-from experiment.session import conduct
-from experiment.virtual_rig import VirtualRig
+from experiment.commands.init import create_study
+from experiment.rigs.virtual_rig import VirtualRig
+from experiment.session.preparation import Request, prepare
+from experiment.session.sitting import conduct
 
 SHORT = {"trials": 10, "practice_trials": 0, "instructions": False}
 PEOPLE = ["007", "NA", "c"]

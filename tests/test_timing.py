@@ -9,8 +9,8 @@ from sessions import BARE, EVERYTHING, WatchedRig, events_of, journal_of, make_s
 from analysis.derive import write_report
 from conditions.protocol import preset
 from conditions.study import Study
-from experiment.frames import FrameGrid
-from experiment.virtual_rig import VirtualRig
+from experiment.rigs.frames import FrameGrid
+from experiment.rigs.virtual_rig import VirtualRig
 from stimuli.sound import tone_buffer
 from stimuli.sprites import Box
 

@@ -12,8 +12,8 @@ from conditions.protocol import Protocol, load_protocol
 from conditions.records import Resume, Start
 from conditions.study import SessionId, Study, checked_label
 from experiment.mending.recording import bring_into_line, record
-from experiment.preparation import Request
-from experiment.session import running_alone
+from experiment.session.preparation import Request
+from experiment.session.sitting import running_alone
 
 Sessions = dict[SessionId, list[JournalFile]]
 

@@ -19,8 +19,8 @@ from conditions.journal_files import TOKEN, JournalFile, real_name
 from conditions.protocol import load_protocol
 from conditions.study import Study
 from experiment.mending.recording import record
-from experiment.preparation import Request
-from experiment.session import running_alone
+from experiment.session.preparation import Request
+from experiment.session.sitting import running_alone
 
 ELSEWHERE = (
     "Delete the results and exports that included them, and make those again. Do the same on every other "

@@ -14,8 +14,8 @@ from conditions.journal_files import JournalFile
 from conditions.protocol import load_protocol
 from conditions.records import Correction, Record
 from conditions.study import SessionId, Study
-from experiment.journal_writer import JournalWriter
-from experiment.preparation import Request
+from experiment.engine.journal_writer import JournalWriter
+from experiment.session.preparation import Request
 
 
 def record(

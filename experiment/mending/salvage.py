@@ -20,10 +20,10 @@ from conditions.plan import draw_plan
 from conditions.records import Begin, Cell, End, Event, Plan, Record, Resume, Start, Step, Trial
 from conditions.saved_tables import SavedTables
 from conditions.study import SessionId, Study
+from experiment.engine.progress import Progress
 from experiment.mending.recording import bring_into_line, record, write_part
-from experiment.preparation import Request
-from experiment.progress import Progress
-from experiment.session import running_alone
+from experiment.session.preparation import Request
+from experiment.session.sitting import running_alone
 from stimuli.picture_sets import choose_pictures
 
 NOT_IN_A_RECORD = ("participant", "session", "trial", "lag")

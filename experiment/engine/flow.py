@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from conditions.records import Begin, Cell, End, Pause, Plan, Planned, Record, Step, Trial
-from experiment.journal_writer import JournalWriter
-from experiment.phases import Phase, Question, Shown
-from experiment.presenter import Paused, Presenter
-from experiment.progress import Progress
-from experiment.rig import Press, Stopped
+from experiment.engine.journal_writer import JournalWriter
+from experiment.engine.phases import Phase, Question, Shown
+from experiment.engine.presenter import Paused, Presenter
+from experiment.engine.progress import Progress
+from experiment.rigs.rig import Press, Stopped
 from stimuli import scenes
 from stimuli.photos import Photo
 from stimuli.sprites import Scene

@@ -17,8 +17,8 @@ from conditions.plan import draw_plan
 from conditions.protocol import Protocol, design_differences, load_protocol
 from conditions.records import Kind, Plan, Resume, Start
 from conditions.study import SessionId, Study, checked_label
-from experiment import checks
-from experiment.enrolment import assign, check_resume, group_of, session_to_resume
+from experiment.session import checks
+from experiment.session.enrolment import assign, check_resume, group_of, session_to_resume
 from stimuli.photos import Photo, load_photos
 from stimuli.picture_sets import choose_pictures, file_sizes
 from stimuli.words import load_words

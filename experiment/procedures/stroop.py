@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from conditions.records import Planned
-from experiment.flow import Columns, Part
-from experiment.phases import Answers, Overlay, Phase, Shown
+from experiment.engine.flow import Columns, Part
+from experiment.engine.phases import Answers, Overlay, Phase, Shown
 from stimuli import scenes
 from stimuli.sprites import GREEN, RED, Scene, Text
 

@@ -11,9 +11,9 @@ from analysis.results_folder import refuse_unless_it_holds
 from conditions.errors import UserError
 from conditions.protocol import Protocol, load_protocol
 from conditions.study import Study
-from experiment import checks
-from experiment.frames import FrameGrid
-from experiment.rig import Rig, Stopped
+from experiment.rigs.frames import FrameGrid
+from experiment.rigs.rig import Rig, Stopped
+from experiment.session import checks
 from stimuli import scenes
 from stimuli.contact_sheet import contact_sheet
 from stimuli.picture_sets import choose_pictures

@@ -11,8 +11,8 @@ from PIL import ImageFont
 from conditions.errors import UserError
 from conditions.protocol import Protocol
 from conditions.study import Study
-from experiment.frames import FrameGrid
-from experiment.rig import Rig
+from experiment.rigs.frames import FrameGrid
+from experiment.rigs.rig import Rig
 from stimuli.sprites import DEFAULT_FONT
 
 LEAST_FREE_BYTES = 50_000_000
@@ -66,7 +66,7 @@ def open_rig(protocol: Protocol, font: Path, windowed: bool) -> Rig:
     if not has_display():
         raise UserError(f"There is no display. {remedy}")
     try:
-        from experiment.psychopy_rig.rig import PsychopyRig
+        from experiment.rigs.psychopy_rig.rig import PsychopyRig
 
         return PsychopyRig(protocol, font, windowed)
     except UserError:

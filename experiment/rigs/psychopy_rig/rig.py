@@ -14,8 +14,8 @@ from psychopy.hardware.keyboard import KeyboardDevice, keyNames
 
 from conditions.errors import UserError
 from conditions.protocol import Protocol
-from experiment.psychopy_rig.speaker import Speaker
-from experiment.rig import Playback, Rig
+from experiment.rigs.psychopy_rig.speaker import Speaker
+from experiment.rigs.rig import Playback, Rig
 from stimuli.sprites import BACKGROUND, Canvas, Scene, Sprite, pixels_per_height
 
 WINDOW_SIZE = (1024, 768)

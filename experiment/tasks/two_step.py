@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from conditions.columns import SIDES
 from conditions.records import Planned
-from experiment.flow import Columns, Flow
-from experiment.phases import Answers, Phase, Question, Shown
+from experiment.engine.flow import Columns, Flow
+from experiment.engine.phases import Answers, Phase, Question, Shown
 from stimuli import scenes
 from stimuli.fractals import Fractal
 from stimuli.sprites import Scene, Text

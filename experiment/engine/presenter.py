@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from conditions.columns import SIDES
 from conditions.protocol import Protocol
 from conditions.records import Event
-from experiment.frames import FrameGrid
-from experiment.phases import Overlay, Phase, Question, Shown
-from experiment.rig import Press, Rig
+from experiment.engine.phases import Overlay, Phase, Question, Shown
+from experiment.rigs.frames import FrameGrid
+from experiment.rigs.rig import Press, Rig
 from stimuli.scenes import FIXATION, MISS
 from stimuli.sprites import STAGE_WIDTH, Box, Scene
 

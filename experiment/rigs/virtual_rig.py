@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from experiment.rig import Playback, Rig
+from experiment.rigs.rig import Playback, Rig
 
 
 class VirtualRig(Rig):

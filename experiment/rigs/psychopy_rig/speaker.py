@@ -6,7 +6,7 @@ import numpy as np
 from psychtoolbox import PsychPortAudio, audio
 
 from conditions.errors import UserError
-from experiment.rig import Playback
+from experiment.rigs.rig import Playback
 
 PLAYBACK, MASTER = 1, 8
 RATE = 48000

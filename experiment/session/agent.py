@@ -7,8 +7,8 @@ import pandas as pd
 from analysis.simulation import simulate
 from conditions.records import Start
 from conditions.schedule import draw_schedule, stream
-from experiment.flow import Flow
-from experiment.phases import Question
+from experiment.engine.flow import Flow
+from experiment.engine.phases import Question
 
 READING_TIME = 0.3
 

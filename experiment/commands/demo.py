@@ -15,11 +15,11 @@ from conditions.errors import UserError
 from conditions.journal import find_journals
 from conditions.protocol import preset
 from conditions.study import Study
-from experiment import checks
-from experiment.new_study import create_study
-from experiment.preparation import Request, prepare
-from experiment.session import conduct
-from experiment.virtual_rig import VirtualRig
+from experiment.commands.init import create_study
+from experiment.rigs.virtual_rig import VirtualRig
+from experiment.session import checks
+from experiment.session.preparation import Request, prepare
+from experiment.session.sitting import conduct
 
 PARTICIPANTS = 24
 MODELS = ["istl", "typical", "daw"]

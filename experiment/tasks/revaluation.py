@@ -6,8 +6,8 @@ from typing import Any
 
 from conditions.columns import SIDES
 from conditions.records import Planned
-from experiment.flow import Columns, Flow
-from experiment.phases import Phase, Question
+from experiment.engine.flow import Columns, Flow
+from experiment.engine.phases import Phase, Question
 from stimuli import scenes
 from stimuli.fractals import Fractal
 from stimuli.sprites import Coin, Scene

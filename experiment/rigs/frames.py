@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from experiment.rig import Rig
+from experiment.rigs.rig import Rig
 
 UNSYNCED_RATE = 60  # the grid that is kept by the clock alone
 FASTEST_SCREEN = 600

@@ -10,27 +10,24 @@ from functools import partial
 import filelock
 import platformdirs
 
-from conditions.account import Account
 from conditions.errors import UserError
 from conditions.journal import find_journals
-from conditions.protocol import load_protocol
-from conditions.records import Note, Pause
-from conditions.study import Study
-from experiment import checks
-from experiment.background import Background
-from experiment.flow import Flow
-from experiment.frames import FrameGrid
-from experiment.journal_writer import JournalWriter
-from experiment.pictures import PicturesPart
-from experiment.preparation import Prepared, Request, describe_unfinished, prepare
-from experiment.presenter import Presenter
-from experiment.progress import Progress
-from experiment.revaluation import run_revaluation
-from experiment.rig import Rig, Stopped
-from experiment.stroop import StroopPart
-from experiment.tones import TonesPart
-from experiment.two_step import run_two_step
-from experiment.virtual_rig import VirtualRig
+from conditions.records import Pause
+from experiment.engine.flow import Flow
+from experiment.engine.journal_writer import JournalWriter
+from experiment.engine.presenter import Presenter
+from experiment.engine.progress import Progress
+from experiment.procedures.pictures import PicturesPart
+from experiment.procedures.stroop import StroopPart
+from experiment.procedures.tones import TonesPart
+from experiment.rigs.frames import FrameGrid
+from experiment.rigs.rig import Rig, Stopped
+from experiment.rigs.virtual_rig import VirtualRig
+from experiment.session import checks
+from experiment.session.background import Background
+from experiment.session.preparation import Prepared, Request, describe_unfinished, prepare
+from experiment.tasks.revaluation import run_revaluation
+from experiment.tasks.two_step import run_two_step
 
 PARTS = {"pictures": PicturesPart, "stroop": StroopPart, "tones": TonesPart}  # each adds to those before
 REPORT_SECONDS = 5  # for the low-priority reporter, which a busy computer starves; then it is made here
@@ -61,7 +58,7 @@ def conduct(ready: Prepared, make_rig: Callable[[], Rig], on_end: Callable[[], N
     protocol, journal, opening = ready.protocol, ready.journal, ready.opening
     agent = None
     if ready.start.agent:
-        from experiment.agent import Agent
+        from experiment.session.agent import Agent
 
         agent = Agent(ready.start, ready.study.priors_file(protocol.analysis.priors))
     progress = Progress(repeats_broken=bool(protocol.revaluation))
@@ -174,16 +171,3 @@ def run_session(request: Request) -> bool:
     if (report := study.report_folder(who) / "report.html").exists():
         say(f"Report: {report}")
     return not stopped
-
-
-def add_note(request: Request) -> None:
-    study, who = Study(request.study), request.who
-    entry = Account(study).entry(who)
-    if not entry.journal:
-        raise UserError(entry.cause or f"{study.root} has no journal of {who} to add a note to.")
-    with closing(JournalWriter(study, who, "note")) as writer:
-        writer.append(Note(**request.signature()))
-    if entry.is_sound:
-        from analysis.derive import write_report
-
-        write_report(Account(study), who, load_protocol(study.root).analysis)

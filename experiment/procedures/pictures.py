@@ -1,8 +1,8 @@
 """A picture between the first choice and what it leads to, with a warning and a debriefing."""
 
 from conditions.records import Planned
-from experiment.flow import Columns, Part
-from experiment.phases import Phase, Shown
+from experiment.engine.flow import Columns, Part
+from experiment.engine.phases import Phase, Shown
 from stimuli import scenes
 from stimuli.sprites import Scene
 

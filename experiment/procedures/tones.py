@@ -5,8 +5,8 @@ import secrets
 from conditions.errors import UserError
 from conditions.records import Event, Planned
 from conditions.tones import HIGH
-from experiment.flow import Columns, Flow, Part
-from experiment.phases import Phase, Question, Shown
+from experiment.engine.flow import Columns, Flow, Part
+from experiment.engine.phases import Phase, Question, Shown
 from stimuli import scenes
 from stimuli.sound import tone_buffer
 from stimuli.sprites import GREY, Box, Scene, Text

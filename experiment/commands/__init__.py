@@ -1,0 +1,1 @@
+"""The commands that stand around a session: init, check, demo and note."""
