@@ -183,6 +183,7 @@ def selected(options: Options) -> Any:
     check_out(options)
     model = next((name for name in options.model or () if name not in ("all", "none")), None)
     how = {"priors": options.priors, "keep_unfinished": options.unfinished, "pool": options.pool}
+    how["independent"] = options.independent
     selection = select(read(options), options.exclusions, options.where, options.seed, model, **how)
     tell(selection.dataset.notes + selection.notes)
     return selection
@@ -192,7 +193,14 @@ def fit_options(options: Options) -> dict[str, Any]:
     from analysis.readers.sheets import snake  # headers are read in that spelling
 
     split = {name: snake(column) for name, column in pairs(options.split, "--split").items()}
-    return {"priors": options.priors, "by": options.by and snake(options.by), "split": split or None}
+    return {
+        "priors": options.priors,
+        "by": options.by and snake(options.by),
+        "split": split or None,
+        "covariates": [snake(name) for name in options.covariates.split(",") if name.strip()],
+        "independent": options.independent,
+        "seed": options.seed,
+    }
 
 
 def convert(options: Options) -> None:
@@ -210,19 +218,20 @@ def fit(options: Options) -> None:
     from analysis.reports.fit import write_fit_report
 
     selection = selected(options)
-    comparison = compare(selection.trials, options.model, seed=options.seed, **fit_options(options))
+    comparison = compare(
+        selection.trials, options.model, participants=selection.participants, **fit_options(options)
+    )
+    comparison.add_reliability(options.seed)
     print(comparison.table.round(1).to_string(index=False))
     print(f"Report: {write_fit_report(selection, comparison, options.out)}")
 
 
 def analyse(options: Options) -> None:
     """Exclusions, regressions, the fit and the study report."""
-    from analysis.readers.sheets import snake
     from analysis.reports.study import write_study_report
     from analysis.study import analyse
 
-    covariates = [snake(name) for name in options.covariates.split(",") if name.strip()]
-    results = analyse(selected(options), covariates, options.model, options.seed, **fit_options(options))
+    results = analyse(selected(options), models=options.model, **fit_options(options))
     print(f"Report: {write_study_report(results, options.out)}")
 
 
@@ -268,6 +277,7 @@ def pilot(options: Options) -> None:
         priors=options.priors,
         cluster=options.cluster,
         workers=options.workers,
+        independent=options.independent,
         seed=options.seed,
     )
     print(f"Report: {report}")
@@ -361,9 +371,10 @@ def make_parser() -> argparse.ArgumentParser:
     add([simulate], "--model", "the model that plays", "NAME", required=True)
     add([fit, analyse], "--priors", "hold the group distributions fixed at these", "FILE")
     add([simulate, pilot], "--priors", "the distributions to draw parameters from (built in)", "FILE")
-    add([fit, analyse], "--by", "give each of this column's groups its own distributions", "COLUMN")
+    add([fit, analyse], "--by", "compare this column's groups", "COLUMN")
     add([fit, analyse], "--split", "let a parameter differ by a trial column", "PARAMETER=COLUMN", **repeated)
-    add([analyse], "--covariates", "columns of the participants table", "A,B", default="")
+    add([fit, analyse], "--covariates", "columns of the participants table", "A,B", default="")
+    add([fit, analyse, pilot], "--independent", "fit by the paper's method, not jointly", **switch)
     add([fit, analyse], "--exclusions", "otto-stroop, otto-tones, gillan or none (the protocol's)", "SET")
     add([fit, analyse], "--where", 'a subset, such as "age >= 18 and beta_mb > 2.5"', "TEXT")
     add([fit, analyse], "--unfinished", "keep unfinished sessions", **switch)
@@ -377,7 +388,7 @@ def make_parser() -> argparse.ArgumentParser:
     add([pilot], "-n", "participants in a study; several numbers are all tried", "N", type=natural, **several)
     add([pilot], "--repeats", "simulated studies for each design", "R", type=natural)
     add([pilot], "--vary", "sweep a setting of the protocol", "KEY=A,B,...", **repeated)
-    add([pilot], "--effect", 'power: the shift to detect, such as "beta_mb x0.5 by group"', "TEXT")
+    add([pilot], "--effect", 'power: the shift to detect, such as "model_based x0.5 by group"', "TEXT")
     add([pilot], "--test", "power: what is to detect it (regression)", choices=["regression", "fit"])
     add([pilot], "--workers", "how many of this computer's cores to use (all)", "N", type=natural)
     add([pilot], "--cluster", "a Dask scheduler's address", "ADDRESS")

@@ -7,6 +7,8 @@ from typing import Any
 HOMES = {
     "analysis.exclusions": ["apply_exclusions"],
     "analysis.fitting": ["compare", "fit"],
+    "analysis.fitting.reliability": ["reliability"],
+    "analysis.models.scores": ["scores"],
     "analysis.models": ["MODELS", "Model", "get_model"],
     "analysis.models.likelihood": ["loglik", "trialwise"],
     "analysis.pairs": ["stay_pairs", "stay_table"],

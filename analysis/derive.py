@@ -18,7 +18,7 @@ from analysis.journals import read_session
 from analysis.progress import progress
 from analysis.reports.page import Page
 from analysis.reports.session import parameter_figure, parameter_table, session_page
-from analysis.session_results import analyse_session
+from analysis.session_results import analyse_session, population
 from analysis.simulation import simulate
 from analysis.verdicts import Verdict, judge
 from analysis.workers import local_workers
@@ -87,7 +87,8 @@ def warm_up(model: str) -> None:
     """Compile the fit and load the fonts, on a made-up participant."""
     trials = simulate(preset("standard", {"trials": 20}), model, 1).trials
     page = Page("")
-    page.figure(parameter_figure(parameter_table(fit(trials, model, "built-in"))), "parameters")
+    fitted = fit(trials, model, "built-in")
+    page.figure(parameter_figure(parameter_table(fitted, population(fitted, trials))), "parameters")
     page.html()
 
 

@@ -1,6 +1,7 @@
 """Each trial beside what came before it: the rows of the stay tables and of the regressions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,19 @@ ALWAYS_READ = (*REQUIRED, "session", "group", "stretch", "interrupted", "load", 
 
 def has(trials: pd.DataFrame, column: str) -> bool:
     return column in trials and bool(trials[column].notna().any())
+
+
+def were_common(crossing: np.ndarray, session: np.ndarray, stated: Any) -> np.ndarray:
+    """Whether each transition was common: as the `transition` column states, else by the session's majority.
+
+    `crossing` is 1 where a first choice led to the other number's state, 0 where not, and NaN for a miss.
+    """
+    lead = np.bincount(session, np.nan_to_num(1 - 2.0 * crossing))
+    by_majority = (crossing == 0) == (lead[session] >= 0)
+    if stated is None:
+        return by_majority
+    codes, labels = pd.factorize(stated)
+    return np.where(codes < 0, by_majority, np.append(labels == "common", False)[codes])
 
 
 class History:
@@ -56,17 +70,8 @@ class History:
 
     def common(self) -> np.ndarray:
         """Whether a complete trial's transition was common: as stated, else by the session's majority."""
-        stated = np.full(len(self.trials), -1)
-        is_common = np.zeros(len(self.trials), bool)
-        if "transition" in self.trials:
-            stated, labels = pd.factorize(self.trials["transition"])
-            is_common = np.append(labels == "common", False)[stated]
-        if (stated[self.complete] >= 0).all():
-            return is_common
         crossing = np.abs(self.numbers("choice1") - self.numbers("state2"))
-        lead = np.bincount(self.session, np.nan_to_num(1 - 2 * crossing))
-        by_majority = (crossing == 0) == (lead[self.session] >= 0)
-        return np.where(stated < 0, by_majority, is_common)
+        return were_common(crossing, self.session, self.trials.get("transition"))
 
     def transitions(self, rows: np.ndarray) -> pd.Categorical:
         return pd.Categorical.from_codes(1 - self.common()[rows], ["common", "rare"])

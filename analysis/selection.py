@@ -39,6 +39,8 @@ def select(
     priors: Any = None,
     keep_unfinished: bool = False,
     pool: bool = False,
+    *,
+    independent: bool = False,
 ) -> Selection:
     """Decide who is analysed.
 
@@ -48,6 +50,7 @@ def select(
     seed, model, priors: for the fit that is made if `where` names a parameter.
     keep_unfinished: analyse unfinished sessions too.
     pool: analyse sessions of different designs together.
+    independent: make that fit by the paper's method.
     """
     dataset = Dataset(dataset) if isinstance(dataset, pd.DataFrame) else dataset
     if obstacles := [*dataset.doubts, *dataset.faults.values()]:
@@ -82,8 +85,9 @@ def select(
     out = {person for part in parts for person in part["participant"][part["excluded"]]}
     kept = people[~people["participant"].isin(out)]
     if clauses and len(kept):
+        fit_options = {"priors": priors, "seed": seed, "independent": independent}
         table = _with_estimates(
-            kept, clauses, _of(trials, kept["participant"]), dataset, model, priors, seed, notes
+            kept, clauses, _of(trials, kept["participant"]), dataset, model, fit_options, notes
         )
         inside = evaluate_where(table, clauses, notes)
         if not inside.any():
@@ -159,8 +163,7 @@ def _with_estimates(
     trials: pd.DataFrame,
     dataset: Dataset,
     model: str | None,
-    priors: Any,
-    seed: int,
+    fit_options: dict[str, Any],
     notes: list[str],
 ) -> pd.DataFrame:
     """The participants, with fitted parameters where the table has no column of that name."""
@@ -168,9 +171,14 @@ def _with_estimates(
     if not wanted:
         return people
     from analysis.models import get_model
+    from analysis.models.scores import SCORES
+    from analysis.models.strength import Rescaling
 
     fitted = get_model(model or usual_model(dataset))
-    known = [*people, *(fitted.parameters if len(trials) else ())]
+    measures = [*SCORES, *fitted.parameters]
+    if not fit_options["independent"]:
+        measures += Rescaling(fitted, fitted.parameters).fitted_names
+    known = [*people, *(dict.fromkeys(measures) if len(trials) else ())]
     if unknown := [name for name in wanted if name not in known]:
         name = unknown[0]
         raise UserError(
@@ -179,9 +187,12 @@ def _with_estimates(
         )
     from analysis.fitting import fit
 
-    estimates = fit(trials, fitted, priors=priors, seed=seed).participants.set_index("participant")
+    by_session = fit(trials, fitted, **fit_options).participants
+    if lacking := [name for name in wanted if name not in by_session]:
+        raise UserError(f"--where names {lacking[0]}, which a fit under these priors does not give.")
+    estimates = by_session.groupby("participant")[wanted].mean()
     notes.append(
         f"The subset was chosen by {listed(wanted)} in a fit of {fitted.name} to the {len(estimates):,} "
         "participants not excluded. Effects that bear on that parameter are biased by the choice."
     )
-    return people.join(estimates[wanted], on="participant")
+    return people.join(estimates, on="participant")

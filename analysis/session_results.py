@@ -2,17 +2,23 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from analysis.exclusions import apply_exclusions
 from analysis.fitting import Fit, fit
 from analysis.journals import Session, event_table
-from analysis.models.priors import BUILT_IN
+from analysis.models.priors import BUILT_IN, draw_parameters
+from analysis.models.scores import Scorer
+from analysis.models.sequences import encode
+from analysis.models.strength import Rescaling
 from analysis.pairs import stay_table
 from analysis.verdicts import Verdict
 from conditions.records import Trial
 from conditions.schema import Analysis
 from conditions.study import Study
+
+POPULATION = 10_000
 
 
 @dataclass
@@ -26,6 +32,7 @@ class SessionResults:
     exclusions: pd.DataFrame | None = None  # this and the rest only where there are two-step trials
     stay: pd.DataFrame | None = None
     fit: Fit | None = None
+    population: pd.DataFrame | None = None  # people drawn from the priors, with their scores on these trials
     fit_failure: str = ""
 
 
@@ -50,6 +57,17 @@ def timing_table(events: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def population(fitted: Fit, trials: pd.DataFrame) -> pd.DataFrame:
+    data = encode(fitted.model, trials)
+    drawn = draw_parameters(fitted.priors, POPULATION, np.random.default_rng(0))
+    values = drawn.to_numpy().T
+    rescaling = Rescaling(fitted.model, data.names)
+    scorer = Scorer(fitted.model, data.levels)
+    columns = dict(zip(rescaling.fitted_names, rescaling.to_fitted(values), strict=True))
+    columns |= zip(scorer.names, scorer(data.everyone, values), strict=True)
+    return drawn.assign(**columns)
+
+
 def analyse_session(study: Study, session: Session, settings: Analysis, verdict: Verdict) -> SessionResults:
     events, trials = event_table(session.journal), session.trials
     late = [(x.trial, x.columns.get("late_frames")) for x in session.journal.all(Trial) if not x.practice]
@@ -70,6 +88,7 @@ def analyse_session(study: Study, session: Session, settings: Analysis, verdict:
         try:
             priors = study.priors_file(settings.priors) or BUILT_IN
             results.fit = fit(trials, settings.model, priors, seed=session.journal.start.seed)
+            results.population = population(results.fit, trials)
         except Exception as error:  # the rest of the report is still wanted
             results.fit_failure = f"{type(error).__name__}: {error}"
     return results

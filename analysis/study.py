@@ -21,12 +21,13 @@ from analysis.regression.designs import BY_GROUP, DESIGNS, require
 from analysis.regression.levels import anyone_came_again, named_sessions
 from analysis.regression.terms import MAX_LEVELS, NotEstimableError
 from analysis.selection import Selection, usual_model
-from analysis.symptoms import SymptomResults, analyse_symptoms
+from analysis.symptoms import SymptomResults, analyse_symptoms, symptom_columns
 from conditions.errors import UserError
 
 if TYPE_CHECKING:
     from analysis.fitting import Comparison
 
+KEYS = ("participant", "session")
 CELL = ("reward", "transition")
 CROSSED = (
     ("group", "session"),
@@ -68,7 +69,7 @@ def analyse(
 ) -> StudyResults:
     """`models` is by default the `usual_model`; ["none"] skips the fit.
 
-    `fit_options` (priors, by, split) go to `compare`.
+    `fit_options` (priors, by, split, independent) go to `compare`.
     """
     results = StudyResults(selection, seed, covariates=covariates)
     dataset, trials, left_out = selection.dataset, selection.trials, results.left_out
@@ -85,9 +86,7 @@ def analyse(
             results.trade_off = stroop_trade_off(trials)
         except NotEstimableError as error:
             left_out["Stroop trade-off"] = error.reason
-        results.comparison = fit_models(selection, models, seed, fit_options, left_out)
-        if results.comparison and "group" in results.regressions and not fit_options.get("by"):
-            left_out["model parameters by group"] = "It was not asked for. Add --by group."
+        results.comparison = fit_models(results, models, fit_options)
     if len(trials) < len(dataset.trials):
         results.everyone = regress_all(dataset.trials, dataset.participants, covariates, {})
 
@@ -178,22 +177,51 @@ def stroop_trade_off(trials: pd.DataFrame) -> TradeOff:
 
 
 def fit_models(
-    selection: Selection,
-    models: Sequence[str] | None,
-    seed: int,
-    options: dict[str, Any],
-    left_out: dict[str, str],
+    results: StudyResults, models: Sequence[str] | None, options: dict[str, Any]
 ) -> "Comparison | None":
+    selection = results.selection
     names = [models] if isinstance(models, str) else list(models or ())
     if names == ["none"]:
-        left_out["model fit"] = "It was switched off."
+        results.left_out["model fit"] = "It was switched off."
         return None
     from analysis.fitting import compare
 
+    people = selection.participants
+    terms: dict[str, Any] = {"participants": people, "covariates": results.covariates}
+    terms["questionnaires"] = symptom_columns(people.set_index("participant"), results.left_out)
+    terms |= group_terms(results, options)
     try:
-        return compare(selection.trials, names or [usual_model(selection.dataset)], seed=seed, **options)
+        chosen = names or [usual_model(selection.dataset)]
+        comparison = compare(selection.trials, chosen, seed=results.seed, **options | terms)
     except UserError as error:
         if names or any(options.values()):  # what was asked for by name is never skipped
             raise
-        left_out["model fit"] = str(error)
+        results.left_out["model fit"] = str(error)
         return None
+    comparison.add_reliability(results.seed)
+    return comparison
+
+
+def group_terms(results: StudyResults, options: dict[str, Any]) -> dict[str, Any]:
+    """The study's own groups are compared unasked, or adjusted for if another column was named."""
+    trials, by = results.selection.trials, options.get("by")
+    if by == "group" or "group" not in trials or trials["group"].nunique() < 2:
+        return {}
+    if options.get("priors") is not None:
+        why = "--priors holds the group distributions fixed. Leave it out to compare the groups."
+    elif options.get("independent"):
+        why = "The paper's method compares groups only when asked. Add --by group."
+    elif trials["group"].nunique() > MAX_LEVELS:
+        why = f"There are {trials['group'].nunique():,} groups, and the limit is {MAX_LEVELS}."
+    elif named_sessions(trials).groupby(list(trials.filter(KEYS)))["group"].nunique().max() > 1:
+        why = (
+            "Someone's group changes within a session. Split a parameter by it, as in --split beta_mb=group."
+        )
+    elif not by:
+        return {"by": "group"}
+    elif "group" in results.selection.participants:
+        return {"covariates": [*results.covariates, "group"]}
+    else:
+        why = f"People changed groups, and the fit compares by {by}."
+    results.left_out["model parameters by group"] = why
+    return {}

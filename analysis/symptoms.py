@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from analysis.models.joint_priors import JointPriors
 from analysis.questionnaires import QUESTIONNAIRES, high_groups, summarise_questionnaires
 from analysis.regression import covariate_table
 from analysis.rope import FEWEST_EFFECTIVE_DRAWS, ROPE, Posterior, condition_by_group
@@ -21,6 +22,7 @@ LOGGED = ("gamma", "beta_mb")
 EVERYONE = "everyone"  # the model without groups
 NO_GROUPING = ("participant", "exclude", "notes")
 NO_SYMPTOM = re.compile(r"(^|_)(age|iq|education|years?|id|session|order)(_|$)")
+NO_SCORES = "No participants table gives symptom scores."
 MAX_GROUPS, SMALLEST_GROUP = 6, 3
 MAX_COLUMNS = 12  # of the lab's own scores, and of its groupings
 
@@ -60,10 +62,16 @@ def analyse_symptoms(
         results.left_out["condition by symptom group"] = "There are no revaluation blocks to analyse."
     if fit is None:
         results.left_out["parameters against symptoms"] = "No model was fitted."
-    else:
-        estimates = fit.participants.set_index("participant")
-        results.estimates = estimates[[name for name in estimates if f"{name}_sd" in estimates]]
+    elif not isinstance(fit.priors, JointPriors):  # the paper's method, and so its Figure S5
+        parameters = [name for name in fit.names if name not in fit.scores]
+        results.estimates = fit.participants.set_index("participant")[parameters]
         _parameters(results, scores, fit.undetermined)
+    elif fit.method == "fixed":
+        results.left_out["parameters against symptoms"] = (
+            "A score is tested as a term of the fit, which --priors holds fixed. Leave it out."
+        )
+    elif not symptom_columns(people, {}):
+        results.left_out["parameters against symptoms"] = NO_SCORES
     return results
 
 
@@ -73,11 +81,18 @@ def _note_lacking(results: SymptomResults, analysis: str, columns: pd.DataFrame)
         results.notes.setdefault(analysis, []).append(f"Left out for lack of {name}: {lacking}.")
 
 
-def _first_few(results: SymptomResults, names: list[str], analysis: str) -> list[str]:
+def symptom_columns(people: pd.DataFrame, left_out: dict[str, str]) -> list[str]:
+    """The questionnaires, and the participants table's other measures, but not age or IQ."""
+    measured = [name for name in people if people[name].dtype.kind in "iuf"]
+    known = [name for name in QUESTIONNAIRES if name in measured and people[name].count()]
+    own = [name for name in measured if name not in QUESTIONNAIRES and not NO_SYMPTOM.search(name)]
+    own = [name for name in own if people[name].nunique() > 2]
+    return [*known, *_first_few(left_out, own, "parameters against")]
+
+
+def _first_few(left_out: dict[str, str], names: list[str], analysis: str) -> list[str]:
     if rest := names[MAX_COLUMNS:]:
-        results.left_out[f"{analysis} {listed(rest)}"] = (
-            f"Only the first {MAX_COLUMNS} such columns are used."
-        )
+        left_out[f"{analysis} {listed(rest)}"] = f"Only the first {MAX_COLUMNS} such columns are used."
     return names[:MAX_COLUMNS]
 
 
@@ -91,7 +106,7 @@ def _revaluation(results: SymptomResults, blocks: pd.DataFrame, rope: float, see
         if name not in (*NO_GROUPING, *QUESTIONNAIRES, EVERYONE)
         and 2 <= values.nunique() <= (2 if values.dtype.kind in "iuf" else MAX_GROUPS)
     ]
-    groupings = high_groups(people).join(people[_first_few(results, own, "condition by")])
+    groupings = high_groups(people).join(people[_first_few(results.left_out, own, "condition by")])
     for name, groups in {EVERYONE: None, **dict(groupings.items())}.items():
         if groups is not None:
             sizes = groups.value_counts()
@@ -118,11 +133,11 @@ def _parameters(results: SymptomResults, scores: Sequence[str] | None, undetermi
     for name in set(scores or ()) - set(numeric):
         raise UserError(f"The participants table has no numeric column {name}. {suggest(name, numeric)}")
     if scores is None:
-        own = [name for name in numeric if people[name].nunique() > 2 and not NO_SYMPTOM.search(name)]
-        own = [name for name in own if name not in QUESTIONNAIRES and name not in results.estimates]
-        scores = [*results.questionnaires["questionnaire"], *_first_few(results, own, "parameters against")]
+        scores = symptom_columns(
+            people.drop(columns=list(results.estimates), errors="ignore"), results.left_out
+        )
     if not scores:
-        results.left_out["parameters against symptoms"] = "No participants table gives symptom scores."
+        results.left_out["parameters against symptoms"] = NO_SCORES
         return
     others = covariate_table(people.reset_index(), results.covariates) if results.covariates else people[[]]
     _note_lacking(results, "parameters", people[list(dict.fromkeys([*scores, *others]))])

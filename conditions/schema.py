@@ -91,7 +91,9 @@ class Analysis(Settings):
     exclusions: str = setting("otto-tones", f"The set of exclusion rules: {', '.join(EXCLUSION_SETS)}.")
     thresholds: dict[str, float] = setting({}, "Your own thresholds, such as { missed_deadlines = 20 }.")
     model: str = setting("istl", "The model.")
-    rivals: list[str] = setting(["typical", "mb", "daw"], "The models that the live page compares it with.")
+    rivals: list[str] = setting(
+        ["typical-two-decay", "typical", "mb", "daw"], "The models that the live page compares it with."
+    )
     priors: str = setting("", "A priors.json from an earlier fit, in place of the built-in distributions.")
 
     @model_validator(mode="after")

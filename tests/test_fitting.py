@@ -8,15 +8,16 @@ from scipy import stats
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp, softmax
 
-from analysis.fitting import compare, fit, group
-from analysis.fitting.family import HYPERPRIOR
+from analysis.fitting import compare, fit
+from analysis.fitting.independent import group
+from analysis.fitting.independent.family import HYPERPRIOR
 from analysis.fitting.replay import replay
-from analysis.fitting.scale import GRID, tabulate
 from analysis.models import MODELS, Model
 from analysis.models.distributions import Beta, Fixed, Gamma, Normal
 from analysis.models.likelihood import loglik
 from analysis.models.parts import Rate, delta, weights
 from analysis.models.priors import draw_parameters, load_priors
+from analysis.models.quantiles import GRID, tabulate
 from analysis.pairs import stay_table
 from analysis.reports.comparison import add_comparison
 from analysis.reports.page import Page

@@ -75,7 +75,7 @@ def test_main_effects_are_also_given_with_everyone(tmp_path):
 
 
 def test_with_everyone_excluded_the_report_still_has_their_main_effects(tmp_path):
-    results = analysed(simulated("standard"), rules={"win_stay": 1.1}, models=None)
+    results = analysed(simulated("standard"), rules={"one_key": 0}, models=None)
     assert (results.regressions, results.comparison, results.everyone["stay"].participants) == ({}, None, 12)
     assert "Everyone was excluded." in report(results, tmp_path)
 

@@ -115,6 +115,17 @@ def draw(
 
 
 @kernel
+def correlate(z: np.ndarray, centre: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """centre + root @ z for a lower-triangular root, without waking the threads of a BLAS."""
+    out = np.empty(z.shape, np.float32)
+    for j in range(len(z)):
+        out[j] = centre[j]
+        for k in range(j + 1):
+            add_scaled(out[j], root[j, k], z[k])
+    return out
+
+
+@kernel
 def look_up(z: np.ndarray, table: np.ndarray, reach: float, out: np.ndarray) -> None:
     """Interpolate in a table that spans z from −reach to reach."""
     last = len(table) - 1

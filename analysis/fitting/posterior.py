@@ -1,4 +1,4 @@
-"""What a weighted sample says of one person."""
+"""What a weighted sample says of one person: their parameters and their scores."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,10 @@ import numpy as np
 
 from analysis.fitting import mixture
 from analysis.fitting.sampler import Sample
+from analysis.models import Model
+from analysis.models.levels import Levels
+from analysis.models.scores import SCORES, Scorer
+from analysis.models.strength import Rescaling
 
 INTERVAL = 0.025, 0.975
 
@@ -14,12 +18,12 @@ class Posterior(NamedTuple):
     log_evidence: float
     variance: float  # of the log evidence, by Monte Carlo error
     ess: float
-    mean: np.ndarray  # these four are by parameter
+    mean: np.ndarray  # these four are by the summariser's names
     sd: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    z_covariance: np.ndarray  # of the varying parameters, as z-scores within their priors
-    draws: np.ndarray  # [parameter, draw], of equal weight
+    z_covariance: np.ndarray  # of the varying parameters, on the scale on which their prior is normal
+    draws: np.ndarray  # [name, draw], of equal weight
 
 
 def resample(weights: np.ndarray, count: int) -> np.ndarray:
@@ -28,30 +32,87 @@ def resample(weights: np.ndarray, count: int) -> np.ndarray:
     return cumulative.searchsorted((np.arange(count) + 0.5) / max(count, 1) * cumulative[-1])
 
 
-def summarise(sample: Sample, draws: int = 0, evidence_weights: np.ndarray | None = None) -> Posterior:
-    """`evidence_weights`, if the evidence is wanted under other priors, stand in for the sample's there."""
-    terms = sample.weights if evidence_weights is None else evidence_weights
-    total = terms.sum(dtype=float)
-    variance = sum(len(x) * x.var(dtype=float) for x in np.split(terms, sample.ends[1:-1])) / total**2
-    log_evidence = sample.log_evidence + np.log(total) + variance / 2  # the log of an unbiased mean is low
+def log_evidence(sample: Sample, weights: np.ndarray) -> tuple[float, float]:
+    """The log evidence that these weights give the sample, and its Monte Carlo variance."""
     if not len(sample.history.events):
-        log_evidence = variance = 0.0
+        return 0.0, 0.0
+    total = weights.sum(dtype=float)
+    by_component = np.split(weights, sample.ends[1:-1])
+    variance = sum(len(part) * part.var(dtype=float) for part in by_component) / total**2
+    # The log of an unbiased mean is too low by half its variance.
+    return float(sample.log_evidence + np.log(total) + variance / 2), float(variance)
 
-    weights = sample.weights
-    mean, covariance = mixture.moments(sample.values, weights)
-    order = sample.values.argsort(axis=1)
+
+def describe(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[(mean, SD, low, high), row] of values[row, draw]."""
+    mean, covariance = mixture.moments(values, weights)
+    order = values.argsort(axis=1)
     below = weights[order].cumsum(axis=1)
-    ends = [order[j, below[j].searchsorted(INTERVAL)] for j in range(len(order))]
-    low, high = np.take_along_axis(sample.values, np.array(ends), axis=1).T.astype(float)
+    ends = [order[row, below[row].searchsorted(INTERVAL)] for row in range(len(order))]
+    low, high = np.take_along_axis(values, np.array(ends), axis=1).T.astype(float)
     varies = low < high
-    return Posterior(
-        float(log_evidence),
-        float(variance),
-        1 / mixture.dot(weights, weights),
-        np.where(varies, mean, low),
-        np.sqrt(covariance.diagonal()) * varies,
-        low,
-        high,
-        mixture.moments(sample.z, weights)[1],
-        sample.values[:, resample(weights, draws)],
-    )
+    return np.array([np.where(varies, mean, low), np.sqrt(covariance.diagonal()) * varies, low, high])
+
+
+class Summariser:
+    """Turns samples into posteriors, for one model and one way of splitting its parameters."""
+
+    def __init__(self, model: Model, levels: Levels, people: int, rescaled: bool) -> None:
+        """`rescaled` is whether the priors are on parameters such as `strength`, which are then given too."""
+        self.scorer = Scorer(model, levels)
+        self.rescaling = Rescaling(model, levels.names)
+        self.rescaled_rows = self.rescaling.changed if rescaled else []
+        rescaled_names = [self.rescaling.fitted_names[row] for row in self.rescaled_rows]
+        self.names = [*levels.names, *rescaled_names, *self.scorer.names]
+        self.kept = int(np.clip(200_000 // people, 100, 1000))  # draws
+        self.scored = self.kept * -(-1000 // self.kept)  # the next multiple from 1,000
+        self.shuffle = np.random.default_rng(0).permutation(self.kept)  # or like draws would stand together
+
+    def __call__(self, sample: Sample, evidence_weights: np.ndarray | None = None) -> Posterior:
+        """`evidence_weights` stand in for the sample's if the evidence is wanted under other priors."""
+        values = sample.values
+        if self.rescaled_rows:
+            values = np.vstack([values, self.rescaling.to_fitted(values)[self.rescaled_rows]])
+        estimates = describe(values, sample.weights)
+        if self.rescaled_rows:
+            self.hang_together(estimates[0])
+
+        draws = values.take(resample(sample.weights, self.scored), axis=1)
+        scores = self.scorer(sample.history, draws[: len(sample.values)]).astype(np.float32)
+        even = np.full(self.scored, 1 / self.scored, np.float32)
+        mean, sd, low, high = np.hstack([estimates, describe(scores, even)])
+        every = self.scored // self.kept
+        evidence, variance = log_evidence(
+            sample, sample.weights if evidence_weights is None else evidence_weights
+        )
+        return Posterior(
+            evidence,
+            variance,
+            1 / mixture.dot(sample.weights, sample.weights),
+            mean,
+            sd,
+            low,
+            high,
+            mixture.moments(sample.z, sample.weights)[1],
+            np.vstack([draws, scores])[:, every // 2 :: every][:, self.shuffle],
+        )
+
+    def level_names(self) -> list[tuple[str, list[str]]]:
+        """Each score and split parameter, with its names at the levels of one column."""
+        levels = self.scorer.levels
+        found = [(score, self.scorer.names_of(score, column)) for column in levels.labels for score in SCORES]
+        renamed = self.rescaling.renamed if self.rescaled_rows else {}
+        for parameter, column in levels.split.items():
+            name = renamed.get(parameter, parameter)
+            found.append((name, [f"{name}_{label}" for label in levels.labels[column]]))
+        return found
+
+    def hang_together(self, means: np.ndarray) -> None:
+        """Make `beta_mb` the weight that gives the mean `strength` at the mean rate.
+
+        Its own mean is ruled by draws of a slow rate, and with the mean rate would be far too strong.
+        """
+        count = len(self.rescaling.names)
+        fitted = means[:count].copy()
+        fitted[self.rescaled_rows] = means[count:]
+        means[self.rescaled_rows] = self.rescaling.to_model(fitted)[self.rescaled_rows]

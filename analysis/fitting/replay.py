@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.fitting.hierarchy import Fit
+from analysis.fitting.result import Fit
 from analysis.models.play import choose
 from analysis.models.sequences import encode
 from conditions.protocol import Protocol, preset
@@ -18,7 +18,7 @@ def replay(
     else the standard ones, since a trial table does not say what the other choices would have paid.
     """
     data, rng = encode(fit.model, trials, fit.split), np.random.default_rng(seed)
-    _, slots, *arrays = data.everyone
+    _, slots, *arrays, _ = data.everyone
     events, starts, contexts, common = (np.tile(array, repeats) for array in arrays)
     firsts, session = np.flatnonzero(starts), starts.cumsum() - 1
     trial = np.arange(len(events)) - firsts[session]
@@ -29,7 +29,8 @@ def replay(
         grid[session, trial] = values
         return grid
 
-    person = np.searchsorted(data.bounds, firsts % len(data.rows), side="right") - 1
+    bounds = data.session_bounds if "session" in fit.keys else data.bounds
+    person = np.searchsorted(bounds, firsts % len(data.rows), side="right") - 1
     values = fit.draws[person, :, rng.integers(fit.draws.shape[2], size=len(person))]
     state2 = padded((events >> 3 ^ events >> 2) & 1)[..., None] ^ [0, 1]
     reward = rng.random((*shape, 2, 2)) < (protocol or preset("standard")).walks.draw(rng, *shape, False)

@@ -2,21 +2,23 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from analysis.fitting import mixture
 from analysis.fitting.mixture import COMPONENTS, MOST_DRAWS, POOL, PRIOR_SHARE
-from analysis.fitting.scale import GRID, REACH, Scale
+from analysis.fitting.scale import JointScale, Scale
 from analysis.models.distributions import Priors
 from analysis.models.likelihood import score
+from analysis.models.quantiles import GRID
 from analysis.models.sequences import History
 from analysis.models.steps import scoring_step
 from analysis.models.threads import thread_map
 from conditions.errors import UserError
 
 R = TypeVar("R")
+S = TypeVar("S", bound=Scale | JointScale)
 LEAST_DRAWS = 1024
 SETTLED = 0.08  # effective draws for each one drawn, from which a proposal will do
 TRIES = 30  # to get it there
@@ -25,6 +27,7 @@ INERTIA = 40.0  # of a proposal that has them
 
 
 class Sample(NamedTuple):
+    person: int
     history: History
     z: np.ndarray  # [varying parameter, draw]
     values: np.ndarray  # [parameter, draw]
@@ -35,14 +38,14 @@ class Sample(NamedTuple):
     ess: float
 
 
-class Sampler:
+class Sampler(Generic[S]):
     """It keeps a proposal for each person, so a sweep after a small change of priors or trials is cheap."""
 
     def __init__(
-        self, people: list[History], priors: Priors, rng: np.random.Generator, threads: int | None
+        self, people: list[History], scale: S, rng: np.random.Generator, threads: int | None
     ) -> None:
-        self.people, self.scale, self.rng, self.threads = people, Scale(priors), rng, threads
-        n, d = len(people), len(self.scale.axes)
+        self.people, self.scale, self.rng, self.threads = people, scale, rng, threads
+        n, d = len(people), scale.dimensions
         self.shares = np.tile(
             [PRIOR_SHARE] + [(1 - PRIOR_SHARE) / (COMPONENTS - 1)] * (COMPONENTS - 1), (n, 1)
         )
@@ -53,14 +56,14 @@ class Sampler:
         self.pool = mixture.normal_pool()
         scoring_step(people[0].model, False)  # compiled here once, not in every thread
 
-    def branch(self) -> "Sampler":
+    def branch(self) -> "Sampler[S]":
         """Another, which begins with these proposals and adapts them on its own."""
         other = copy.copy(self)
         for name in "shares", "means", "covariances", "efficiency":
             setattr(other, name, getattr(self, name).copy())
         return other
 
-    def move(self, priors: Priors, blend: Sequence[Priors] = ()) -> None:
+    def move(self: "Sampler[Scale]", priors: Priors, blend: Sequence[Priors] = ()) -> None:
         """Change the priors. A proposal keeps its values as far as the data set them, else its z-scores."""
         if (priors, blend) == (self.scale.priors, self.scale.blend):
             return
@@ -75,12 +78,33 @@ class Sampler:
             covariances[..., j, :] *= stretch[..., None]
             covariances[..., :, j] *= stretch[..., None]
 
+    def subset(self: "Sampler[JointScale]", people: np.ndarray) -> "Sampler[JointScale]":
+        """Another for these people alone, which begins with their proposals."""
+        other = copy.copy(self)
+        other.people = [self.people[person] for person in people]
+        for name in "shares", "means", "covariances", "efficiency":
+            setattr(other, name, getattr(self, name)[people])
+        other.scale = copy.copy(self.scale)
+        other.scale.centres = self.scale.centres[people]
+        other.scale.roots = self.scale.roots[people]
+        return other
+
+    def move_jointly(self: "Sampler[JointScale]", scale: JointScale) -> None:
+        """Change the joint priors. Each proposal stays where it was on the normal scale."""
+        undo = np.linalg.inv(scale.roots)
+        stretch = (undo @ self.scale.roots)[:, None]
+        shift = np.einsum("pij,pj->pi", undo, self.scale.centres - scale.centres)[:, None]
+        adapted = slice(1, None)  # component 0 follows the prior
+        self.means[:, adapted] = shift + (stretch @ self.means[:, adapted, :, None])[..., 0]
+        self.covariances[:, adapted] = stretch @ self.covariances[:, adapted] @ stretch.mT
+        self.scale = scale
+
     def sample(self, person: int, n: int, ticket: int) -> Sample:
         """Draw, weigh, and adapt the proposal for next time."""
         history, scale = self.people[person], self.scale
         proposal = self.shares[person], self.means[person], self.covariances[person]
         z, ends, density = mixture.draw(*proposal, self.pool, ticket, n)
-        values = mixture.parameters_at(z, scale.values, REACH, scale.places, scale.constants)
+        values = scale.values_at(person, z)
         loglik = score(history, values)
         log_joint, total = mixture.log_prior_and_total(z, density)
         log_joint += loglik
@@ -99,7 +123,7 @@ class Sampler:
             power = 3 / max(3, -np.partition(below, -GUIDES)[-GUIDES])
             mixture.adapt(*proposal, z, density, np.exp(power * below), len(z) / 2)
         self.efficiency[person] = ess / n
-        return Sample(history, z, values, loglik, weights, ends, top + np.log(mass / n), ess)
+        return Sample(person, history, z, values, loglik, weights, ends, top + np.log(mass / n), ess)
 
     def sweep(self, ess: float, summarise: Callable[[Sample], R]) -> list[R]:
         """Summarise a fresh sample for each person, of about this effective size."""

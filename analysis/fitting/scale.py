@@ -1,61 +1,18 @@
-"""Parameters as z-scores within their group distributions.
-
-On that scale every prior is N(0, 1), however skewed, so posteriors are nearly normal and have light tails.
-"""
+"""From the sampler's draws, which are standard normal under any prior, to a model's parameters."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from analysis.models.distributions import Fixed, Priors, Varying
-
-REACH, CELLS_A_UNIT = 10, 64
-GRID = np.linspace(-REACH, REACH, 2 * REACH * CELLS_A_UNIT + 1)
-GRID_MASS = np.exp(-(GRID**2) / 2) / np.exp(-(GRID**2) / 2).sum()
-NODES = np.linspace(-10.5, 10.5, 3001)  # sinh of these reaches the tails of a shape as small as 0.01
-OFFSETS, LOG_SPACING = np.sinh(NODES), np.log(np.cosh(NODES))
-
-
-class Axis(NamedTuple):
-    """One distribution, tabulated at each z of GRID."""
-
-    line: np.ndarray
-    values: np.ndarray
-    statistics: np.ndarray  # [2, z]: its sufficient statistics, whitened so that float32 will do
-    basis: np.ndarray  # (whitened statistics, 1) -> (statistics, 1)
-    log_ratio: np.ndarray  # of the prior's density to this one's; 0 unless this is a blend
-
-
-@lru_cache(maxsize=256)
-def tabulate(prior: Varying, blend: tuple[Varying, ...] = ()) -> Axis:
-    """The prior, or an even blend of others of its family around it.
-
-    Quantiles come by integration, which unlike the inverse CDFs of libraries is quick and never underflows.
-    """
-    mode, width = prior.peak()
-    y = mode + min(width, 1) * OFFSETS
-    logs = np.einsum("ps,sy->py", [x.natural() for x in (prior, *blend)], prior.statistics(y))
-    drawn = np.log(np.exp(np.maximum(logs[1:], -300)).mean(axis=0)) if blend else logs[0]
-    density = np.exp(drawn + LOG_SPACING)
-    density /= density.sum()
-    below, above = density.cumsum() - density / 2, density[::-1].cumsum()[::-1] - density / 2
-    z = np.sign(below - above) * -ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
-    line = np.interp(GRID, z, y)
-
-    statistics = prior.statistics(line)[:2]
-    mean = statistics @ GRID_MASS
-    centred = statistics - mean[:, None]
-    root = np.linalg.qr((centred * np.sqrt(GRID_MASS)).T).R.T
-    basis = np.block([[root, mean[:, None]], [0, 0, 1]])
-    return Axis(
-        line, prior.from_line(line), np.linalg.inv(root) @ centred, basis, np.interp(line, y, logs[0] - drawn)
-    )
+from analysis.fitting import mixture
+from analysis.models.distributions import Fixed, Priors
+from analysis.models.joint_priors import JointPriors
+from analysis.models.quantiles import GRID, REACH, tabulate
 
 
 class Scale:
+    """Independent distributions, the same for everyone."""
+
     def __init__(self, priors: Priors, blend: Sequence[Priors] = ()) -> None:
         self.priors, self.blend = priors, blend
         self.varying = {name: prior for name, prior in priors.items() if not isinstance(prior, Fixed)}
@@ -65,3 +22,41 @@ class Scale:
         self.values = np.array([x.values for x in self.axes], np.float32).reshape(-1, len(GRID))
         self.statistics = np.array([x.statistics for x in self.axes], np.float32).reshape(-1, 2, len(GRID))
         self.log_ratios = np.array([x.log_ratio for x in self.axes], np.float32).reshape(-1, 1, len(GRID))
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.axes)
+
+    def values_at(self, person: int, z: np.ndarray) -> np.ndarray:
+        """[parameter, draw]"""
+        return mixture.parameters_at(z, self.values, REACH, self.places, self.constants)
+
+
+class JointScale:
+    """Correlated parameters. Each person has a normal distribution of their own on the normal scale."""
+
+    def __init__(self, priors: JointPriors, centres: np.ndarray, covariances: np.ndarray) -> None:
+        """`centres` is [person, parameter]. `covariances` has a matrix for each person, or one for all."""
+        self.links = Scale(priors.links)
+        self.rescaling = priors.rescaling
+        self.centres = centres
+        self.roots = np.broadcast_to(np.linalg.cholesky(covariances), (*centres.shape, centres.shape[1]))
+
+    @property
+    def dimensions(self) -> int:
+        return self.links.dimensions
+
+    def normal_at(self, person: int, z: np.ndarray) -> np.ndarray:
+        """[varying parameter, draw], on the normal scale."""
+        return mixture.correlate(z, self.centres[person], self.roots[person])
+
+    def values_at(self, person: int, z: np.ndarray) -> np.ndarray:
+        """[parameter, draw]"""
+        return self.rescaling.to_model(self.links.values_at(person, self.normal_at(person, z)))
+
+
+def scale_for(priors: Priors | JointPriors, people: int) -> Scale | JointScale:
+    """Everyone under the same priors."""
+    if isinstance(priors, JointPriors):
+        return JointScale(priors, np.tile(priors.mean, (people, 1)), priors.covariance)
+    return Scale(priors)

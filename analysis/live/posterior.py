@@ -9,12 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.fitting.posterior import summarise
+from analysis.fitting.posterior import Summariser
 from analysis.fitting.sampler import Sample, Sampler
+from analysis.fitting.scale import scale_for
 from analysis.live.updates import Estimate, Estimates
 from analysis.models import Model, get_model
+from analysis.models.joint_priors import JointPriors
 from analysis.models.priors import BUILT_IN, PriorSource, load_priors
-from analysis.models.sequences import encode
+from analysis.models.sequences import READ, Encoded, encode
 from conditions.columns import REQUIRED
 
 ESS, RIVAL_ESS = 2000, 400  # effective draws aimed at; 400 put a log evidence within about 0.05
@@ -26,12 +28,13 @@ class Track:
 
     def __init__(self, model: Model, priors: PriorSource, ess: float, rng: np.random.Generator) -> None:
         self.model, self.ess = model, ess
-        nothing = encode(model, pd.DataFrame(columns=list(REQUIRED))).everyone
-        self.sampler = Sampler([nothing], load_priors(model, priors), rng, threads=1)
+        nothing = encode(model, pd.DataFrame(columns=list(REQUIRED)))
+        self.priors = load_priors(model, priors)
+        self.sampler = Sampler([nothing.everyone], scale_for(self.priors, 1), rng, threads=1)
 
-    def sample(self, trials: pd.DataFrame) -> Sample:
-        self.sampler.people[0] = encode(self.model, trials).everyone
-        affordable = max(self.sampler.efficiency[0], 0.1) * WORK / max(len(trials), 1)
+    def sample(self, data: Encoded) -> Sample:
+        self.sampler.people[0] = data.everyone
+        affordable = max(self.sampler.efficiency[0], 0.1) * WORK / max(len(data.table), 1)
         return self.sampler.sweep(self.ess * min(1, affordable), lambda sample: sample)[0]
 
 
@@ -51,18 +54,20 @@ class LivePosterior:
 
     def update(self, trials: pd.DataFrame) -> Estimates:
         """`trials` are all of one session's so far."""
-        trials = trials.filter([*REQUIRED, "load", "common_probability"])  # checking the rest takes time
-        own = self.own.sample(trials)
+        trials = trials.filter([*READ, "transition"])  # checking the rest takes time
+        data = encode(self.own.model, trials)
+        own = self.own.sample(data)
+        summarise = Summariser(self.own.model, data.levels, 1, isinstance(self.own.priors, JointPriors))
         person = summarise(own)
-        return Estimates(
-            trials=len(trials),
-            ess=person.ess,
-            parameters={
-                name: Estimate(**{key: getattr(person, key)[place] for key in Estimate.model_fields})
-                for place, name in enumerate(self.own.model.parameters)
-            },
-            log_evidence={
-                name: (own if track is self.own else track.sample(trials)).log_evidence
-                for name, track in self.compared.items()
-            },
-        )
+        estimates = {}
+        for name in [*summarise.scorer.names, *self.own.priors]:
+            place = summarise.names.index(name)
+            if not np.isnan(person.mean[place]):  # there is no score before the first complete trial
+                estimates[name] = Estimate(
+                    **{key: getattr(person, key)[place] for key in Estimate.model_fields}
+                )
+        log_evidence = {
+            name: (own if track is self.own else track.sample(encode(track.model, trials))).log_evidence
+            for name, track in self.compared.items()
+        }
+        return Estimates(trials=len(trials), ess=person.ess, parameters=estimates, log_evidence=log_evidence)

@@ -22,7 +22,7 @@ class Estimate(BaseModel):
 class Estimates(BaseModel):
     trials: int
     ess: float
-    parameters: dict[str, Estimate]
+    parameters: dict[str, Estimate]  # the scores first
     log_evidence: dict[str, float]  # of the model and its rivals, all under their built-in priors
 
 

@@ -29,6 +29,9 @@ class Beta:
     def from_line(self, y: Any) -> Any:
         return np.exp(-np.logaddexp(0, -y))
 
+    def to_line(self, value: float) -> float:
+        return math.log(value / (1 - value))
+
     def statistics(self, y: np.ndarray) -> np.ndarray:
         log_rate = np.minimum(y, 0) - np.log1p(np.exp(-np.abs(y)))
         return np.array([log_rate, log_rate - y, np.ones_like(y)])
@@ -65,6 +68,9 @@ class Gamma:
     def from_line(self, y: Any) -> Any:
         return self.shift + np.exp(y)
 
+    def to_line(self, value: float) -> float:
+        return math.log(value - self.shift)
+
     def statistics(self, y: np.ndarray) -> np.ndarray:
         return np.array([y, np.exp(np.minimum(y, 100)), np.ones_like(y)])
 
@@ -97,6 +103,9 @@ class Normal:
 
     def from_line(self, y: Any) -> Any:
         return y
+
+    def to_line(self, value: float) -> float:
+        return value
 
     def statistics(self, y: np.ndarray) -> np.ndarray:
         return np.array([y, y * y, np.ones_like(y)])

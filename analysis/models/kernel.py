@@ -15,7 +15,7 @@ intrinsic: Any = extending.intrinsic  # its type hints count the typing context 
 SURPRISE, EXCESS, LEARNED = 0, 1, 4
 FIRST_ODDS, SECOND_ODDS, ERRORS = 0, 1, 3
 
-FORECAST = TALLY = 16  # a step's case after the sixteen events
+FORECAST = TALLY = PROBE = 16  # a step's case after the sixteen events
 WIDTH = 16 if "+avx512f" in get_host_cpu_features() else 8  # float32 lanes; LLVM splits them if it must
 BLOCKS = 256 // WIDTH  # of SIMD lanes, taken through the trials together; their memory stays in the L1 cache
 CARRY_EVERY = 32  # trials. Each can multiply the float32 excess by 4
@@ -57,6 +57,16 @@ def aligned_zeros(count: int, dtype: Any) -> np.ndarray:
     return room[skip : skip + count]
 
 
+@njit(nogil=True, cache=True, inline="always")
+def fill_lanes(table: np.ndarray, slots: np.ndarray, draws: np.ndarray, first: int, count: int) -> None:
+    """Copy `count` of draws[parameter, draw] into table[block, parameter of the rules, lane]."""
+    for slot in range(len(slots)):
+        source = draws[slots[slot], first : first + count]
+        for block in range((count + WIDTH - 1) // WIDTH):
+            for lane in range(min(WIDTH, count - block * WIDTH)):
+                table[block, slot, lane] = source[np.uint64(block * WIDTH + lane)]
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
 def score_trials(
     step: int,
@@ -80,11 +90,7 @@ def score_trials(
         count = min(BLOCKS * WIDTH, len(out) - first)
         blocks = (count + WIDTH - 1) // WIDTH
         for context in range(slots.shape[0]):
-            for slot in range(slots.shape[1]):
-                source = draws[slots[context, slot], first : first + count]
-                for block in range(blocks):
-                    for lane in range(min(WIDTH, count - block * WIDTH)):
-                        table[context, block, slot, lane] = source[np.uint64(block * WIDTH + lane)]
+            fill_lanes(table[context], slots[context], draws, first, count)
         surprise[:], product[:], memory[:] = 0, 1, 0
         for t in range(len(events)):
             if starts[t] and t:
@@ -105,6 +111,45 @@ def score_trials(
         for lane in range(count):
             out[first + lane] = -surprise[lane] - np.log(product[lane])
     swap_float_mode(mode)
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def probe_trials(
+    step: int,
+    rows: int,
+    slots: np.ndarray,
+    events: np.ndarray,
+    starts: np.ndarray,
+    common: np.ndarray,
+    crossed: np.ndarray,
+    probed: np.ndarray,
+    draws: np.ndarray,
+) -> np.ndarray:
+    """[(model_based, model_free), draw], each summed over the trials that are `probed`."""
+    mode = swap_float_mode(FLUSH_DENORMALS)
+    memory = aligned_zeros(BLOCKS * rows * WIDTH, draws.dtype).reshape(BLOCKS, rows, WIDTH)
+    table = aligned_zeros(BLOCKS * len(slots) * WIDTH, draws.dtype).reshape(BLOCKS, len(slots), WIDTH)
+    sums = np.zeros((2, draws.shape[1] + WIDTH))
+    for first in range(0, draws.shape[1], BLOCKS * WIDTH):
+        count = min(BLOCKS * WIDTH, draws.shape[1] - first)
+        blocks = (count + WIDTH - 1) // WIDTH
+        fill_lanes(table, slots, draws, first, count)
+        memory[:] = 0
+        for t in range(len(events)):
+            if starts[t] and t:
+                memory[:] = 0
+            if probed[t]:
+                first_choice = events[t] // 8
+                run(step, PROBE + first_choice, memory.ctypes.data, table.ctypes.data, common[t], blocks)
+                sign = -1.0 if crossed[t] else 1.0
+                for block in range(blocks):
+                    for lane in range(WIDTH):
+                        place = np.uint64(first + block * WIDTH + lane)
+                        sums[0, place] += sign * memory[block, 0, lane]
+                        sums[1, place] += memory[block, 1, lane]
+            run(step, events[t], memory.ctypes.data, table.ctypes.data, common[t], blocks)
+    swap_float_mode(mode)
+    return sums[:, : draws.shape[1]]
 
 
 @njit(nogil=True, cache=True)

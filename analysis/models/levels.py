@@ -19,6 +19,9 @@ class Levels(NamedTuple):
     names: tuple[str, ...]  # a person's parameters
     slots: np.ndarray  # [context, parameter of the rules] -> place in names
     contexts: np.ndarray  # [trial] -> context
+    split: dict[str, str]  # parameter -> the column that it differs by
+    labels: dict[str, list[str]]  # each of those columns' levels
+    codes: dict[str, np.ndarray]  # for each of those columns: [context] -> level
 
 
 def recent_load(load: np.ndarray, follows: np.ndarray) -> np.ndarray:
@@ -48,25 +51,35 @@ def find_levels(model: Model, split: Split, columns: Mapping[str, Any], trials: 
             raise UserError(f"{model.name} has no parameter {name} to split. {suggest(name, others)}")
         if column not in columns:
             raise UserError(f"There is no column {column} to split {name} by. {suggest(column, columns)}")
+    split = {**split, **dict.fromkeys(model.by_load, RECENT_LOAD)}
+
+    # A context is a combination of one level from each column.
+    labels: dict[str, list[str]] = {}
+    contexts = np.zeros(trials, np.int64)
+    for column in dict.fromkeys(split.values()):
+        if column == RECENT_LOAD:
+            by_trial, labels[column] = ~columns[RECENT_LOAD], ["load", "free"]
+        else:
+            by_trial, labels[column] = level_codes(columns[column], column)
+        contexts = contexts * len(labels[column]) + by_trial
+    counts = [len(labels[split[name]]) if name in split else 1 for name in model.families]
+    if sum(counts) > MAX_PARAMETERS:
+        raise UserError(
+            f"That gives each person over {MAX_PARAMETERS} parameters. Split fewer, or by fewer levels."
+        )
+    combinations = np.array(list(np.ndindex(*map(len, labels.values()))), np.int64)
+    codes = dict(zip(labels, combinations.T, strict=True))
+
     names: list[str] = []
-    slots, contexts = np.zeros((1, 0), np.int64), np.zeros(trials, np.int64)
-    for name in model.families:
-        own = [name]
-        if name in model.by_load or name in split:
-            if name in split:
-                codes, labels = level_codes(columns[split[name]], split[name])
-            else:
-                codes, labels = ~columns[RECENT_LOAD], ["load", "free"]
-            own = [f"{name}_{label}" for label in labels]
-            contexts = contexts * len(own) + codes
-        places = np.tile(len(names) + np.arange(len(own)), len(slots))
-        slots = np.column_stack([slots.repeat(len(own), axis=0), places])
-        names += own
-        if len(names) > MAX_PARAMETERS:
-            raise UserError(
-                f"That gives each person over {MAX_PARAMETERS} parameters. Split fewer, or by fewer levels."
-            )
-    return Levels(tuple(names), slots, contexts)
+    slots = np.empty((len(combinations), len(model.families)), np.int64)
+    for place, name in enumerate(model.families):
+        if name in split:
+            slots[:, place] = len(names) + codes[split[name]]
+            names += [f"{name}_{label}" for label in labels[split[name]]]
+        else:
+            slots[:, place] = len(names)
+            names.append(name)
+    return Levels(tuple(names), slots, contexts, split, labels, codes)
 
 
 def parameter_rows(model: Model, names: tuple[str, ...], table: Any, dtype: type) -> np.ndarray:

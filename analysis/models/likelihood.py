@@ -24,7 +24,8 @@ ROWS = row_count(SCORING)
 def score(history: History, draws: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """The log-likelihood of each of draws[parameter, draw], unchecked."""
     step, out = scoring_step(history.model, dtype is np.float64), np.empty(draws.shape[1])
-    score_trials(step.address, ROWS, *history[1:], np.ascontiguousarray(draws, dtype), out)
+    arrays = history.slots, history.events, history.starts, history.contexts, history.common
+    score_trials(step.address, ROWS, *arrays, np.ascontiguousarray(draws, dtype), out)
     return out
 
 
@@ -65,28 +66,50 @@ def loglik(
     return np.concatenate(thread_map(lambda task: score_closely(data.everyone, task), tasks, threads))
 
 
+def parameters_by_session(data: Encoded, parameters: Any) -> np.ndarray:
+    """[session, parameter], from a row for each session or participant, or from one set for everyone."""
+    values = parameter_rows(data.everyone.model, data.names, parameters, np.float64).T
+    if "participant" not in parameters:
+        if len(values) != 1:
+            raise UserError(
+                "Give one set of parameters, or a participant column that says whose each row is."
+            )
+        return values.repeat(len(data.session_rows), axis=0)
+
+    keys = ["participant"]
+    if "session" in parameters and "session" in data.table:
+        keys.append("session")
+    listed = row_labels(pd.DataFrame({key: np.ravel(parameters[key]) for key in keys}))
+    wanted = row_labels(data.table[keys].iloc[data.session_rows])
+    if not listed.is_unique:
+        raise UserError(f"The parameters list {listed[listed.duplicated()][0]} twice. Keep one row.")
+    places = listed.get_indexer(wanted)
+    if (places < 0).any():
+        raise UserError(f"The parameters have no row for {wanted[places.argmin()]}. Add one.")
+    return values[places]
+
+
+def row_labels(keys: pd.DataFrame) -> pd.Index:
+    """Such as "07", or "07 (session post)"."""
+    labels = keys["participant"].astype("str")
+    if "session" in keys:
+        labels += (" (session " + keys["session"].astype("str") + ")").fillna("")
+    return pd.Index(labels)
+
+
 def trialwise(model: str | Model, trials: pd.DataFrame, parameters: Any, split: Split = None) -> pd.DataFrame:
     """Values before each trial, the probabilities of its choices, and its prediction errors.
 
-    `parameters` has a row for each participant, as in a fit's table, or is one set for everyone.
+    `parameters` has a row for each participant or session, as in a fit's table,
+    or is one set for everyone.
     There is a row for every trial, and an incomplete trial's is empty.
     """
     model = get_model(model)
     data = encode(model, trials, split)
-    values = parameter_rows(model, data.names, parameters, np.float64).T
-    own = np.zeros(len(data.participants), int)
-    if "participant" in parameters:
-        listed = pd.Index(np.ravel(parameters["participant"])).astype(str)
-        if not listed.is_unique:
-            raise UserError(f"The parameters list {listed[listed.duplicated()][0]} twice. Keep one row.")
-        own = listed.get_indexer(data.participants)
-        if (own < 0).any():
-            raise UserError(f"The parameters have no row for {data.participants[own.argmin()]}. Add one.")
-    elif len(values) != 1:
-        raise UserError("Give one set of parameters, or a participant column that says whose each row is.")
-
-    _, slots, events, starts, contexts, common = data.everyone
-    by_trial = values[own.repeat(np.diff(data.bounds))[:, None], slots[contexts]]
+    values = parameters_by_session(data, parameters)
+    _, slots, events, starts, contexts, common, _ = data.everyone
+    session = np.arange(len(values)).repeat(np.diff(data.session_bounds))
+    by_trial = values[session[:, None], slots[contexts]]
     step, memory = following_step(model), np.empty((len(events), row_count(FOLLOWING)))
     follow_trials(step.address, events, starts, common, by_trial, memory)
 

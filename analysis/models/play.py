@@ -49,15 +49,14 @@ def play(
     by_trial = {name: flat(values) if name in used else values for name, values in columns.items()}
     if model.by_load:
         by_trial[RECENT_LOAD] = recent_load(flat(columns.get("load", 0)), flat(np.arange(trials) > 0))
-    names, slots, contexts = find_levels(model, split, by_trial, people * trials)
-    values = parameter_rows(model, names, parameters, np.float64).T
+    levels = find_levels(model, split, by_trial, people * trials)
+    values = parameter_rows(model, levels.names, parameters, np.float64).T
     if len(values) != people:
         raise UserError(f"There are {len(values):,} rows of parameters for {people:,} people. Give one each.")
 
     skips = False if skipped is None else skipped
-    return choose(
-        model, values[:, slots], contexts.reshape(shape), common_probability, state2, reward, skips, rng
-    )
+    contexts = levels.contexts.reshape(shape)
+    return choose(model, values[:, levels.slots], contexts, common_probability, state2, reward, skips, rng)
 
 
 def choose(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from copy import copy
 from functools import lru_cache, partial
 from itertools import product
 from types import SimpleNamespace
@@ -21,6 +22,8 @@ EVENTS = list(product((0, 1), repeat=4))  # a trial's event is 8·choice1 + 4·s
 SCORING: Layout = {"surprise": (), "excess": (), "against": (2,), **MEMORY}
 # Memory for following one learner.
 FOLLOWING: Layout = {"first_odds": (), "second_odds": (2,), "errors": (2,), **MEMORY}
+# Memory for the two scores. `probed` stands where the kernel expects it.
+PROBING: Layout = {"probed": (2,), **MEMORY}
 
 
 def row_count(layout: Layout) -> int:
@@ -61,6 +64,38 @@ def forecast(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial)
         v.second_odds[state] = model.second_odds(v, parameters, state)
 
 
+def learn_only(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> None:
+    model.learn(v, parameters, t)
+
+
+def probe(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> None:
+    """What each state and reward after the first choice t.a would do to the odds of making it again.
+
+    It takes state t.a for the common one. Where the other is, the kernel turns the first result's sign.
+    """
+    reward_effect = {}
+    for state in (0, 1):
+        chance_of_1 = 1 / (1 + np.exp(-model.second_odds(v, parameters, state)))
+        by_choice = []
+        for choice in (0, 1):
+            paid, unpaid = (
+                odds_of_staying(model, v, parameters, t._replace(s=state, b=choice, r=reward))
+                for reward in (1, 0)
+            )
+            by_choice.append(paid - unpaid)
+        reward_effect[state] = by_choice[0] + chance_of_1 * (by_choice[1] - by_choice[0])
+    v.probed[0] = (reward_effect[t.a] - reward_effect[t.u]) / 4
+    v.probed[1] = (reward_effect[t.a] + reward_effect[t.u]) / 4
+
+
+def odds_of_staying(model: Model, v: Memory, parameters: Mapping[str, Value], t: Trial) -> Value:
+    """The log odds with which a copy of the learner, having learnt this trial, repeats its first choice."""
+    twin = SimpleNamespace(**{name: copy(value) for name, value in vars(v).items()})
+    model.learn(twin, parameters, t)
+    odds = model.first_odds(twin, parameters)
+    return odds if t.a else -odds
+
+
 def compile_step(
     model: Model, layout: Layout, actions: list[tuple[Callable, tuple]], lanes: int, double: bool
 ) -> Step:
@@ -88,3 +123,10 @@ def following_step(model: Model) -> Step:
     return compile_step(
         model, FOLLOWING, [*((learn, event) for event in EVENTS), (forecast, EVENTS[0])], 1, True
     )
+
+
+@lru_cache(maxsize=64)
+def probing_step(model: Model, double: bool) -> Step:
+    """For many parameter vectors at once. The cases after the events probe first choice 0, and 1."""
+    cases = [*((learn_only, event) for event in EVENTS), (probe, (0, 0, 0, 0)), (probe, (1, 0, 0, 0))]
+    return compile_step(model, PROBING, cases, WIDTH, double)

@@ -55,10 +55,12 @@ def run_pilot(
     cluster: str | None = None,
     workers: int | None = None,
     seed: int = 0,
+    independent: bool = False,
 ) -> Pilot:
     """Pilot `recovery`, `models` or `power` on a study folder or a Protocol.
 
     With `out`, finished studies are saved in that folder, and a call that was interrupted goes on from them.
+    `independent` fits by the paper's method.
     """
     if kind not in DEFAULTS:
         raise UserError(f"There is no pilot called {kind}. {suggest(kind, DEFAULTS)}")
@@ -76,7 +78,7 @@ def run_pilot(
             raise UserError(f"{option} is {values[0]}. Take a whole number from {low} up.")
 
     named = [models] if isinstance(models, str | Model) else list(models or ())
-    designs = make_designs(kind, study, overrides or {}, vary or {}, named, priors, effect, test or TESTS[0])
+    designs = make_designs(kind, study, overrides or {}, vary or {}, named, priors, effect, test, independent)
     longest = max(design.protocol.trials for design in designs)
     for count, most, what in [
         (sizes[-1] * longest, MOST_TRIALS_IN_STUDY, "trials in one study"),

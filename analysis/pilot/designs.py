@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from analysis.models import MODELS, Model, get_model
-from analysis.models.distributions import Beta, Gamma, Normal, Priors
-from analysis.models.priors import BUILT_IN, PriorSource, load_priors
+from analysis.models.distributions import Beta, Gamma, Normal
+from analysis.models.priors import BUILT_IN, AnyPriors, PriorSource, load_priors
+from analysis.models.scores import SCORES
 from analysis.pilot.effects import Effect, read_effect
+from analysis.pilot.score_effects import scaled_to_score
 from analysis.simulation import RT_LOG_SD
 from conditions.errors import UserError
 from conditions.protocol import Protocol, load_protocol, parse_value, resolve, toml_value
@@ -38,11 +40,12 @@ class Design:
     varied: dict[str, Any]
     protocol: Protocol
     model: str | Model
-    priors: Priors
+    priors: AnyPriors
     prior_source: str  # in words
     candidates: Sequence[str | Model]  # every model of the pilot
     effect: Effect | None
     test: str
+    independent: bool  # whether fits are by the paper's method
 
 
 def session_minutes(protocol: Protocol) -> float:
@@ -58,12 +61,12 @@ def session_minutes(protocol: Protocol) -> float:
 
 
 def generating_priors(
-    model: Model, asked: PriorSource, protocol: Protocol, folder: Path
-) -> tuple[Priors, str]:
+    model: Model, asked: PriorSource, protocol: Protocol, folder: Path, independent: bool
+) -> tuple[AnyPriors, str]:
     if asked is None and protocol.analysis.priors and model.name == protocol.analysis.model:
         asked = folder / protocol.analysis.priors
     if asked is None or asked == BUILT_IN:
-        return load_priors(model), "the built-in distributions"
+        return load_priors(model, independent=independent), "the built-in distributions"
     if asked == "sharp":
         if lacking := [name for name in model.families if name not in SHARP]:
             raise UserError(
@@ -106,6 +109,17 @@ def chosen_models(kind: str, asked: Sequence[str | Model], protocol: Protocol) -
     return [model.name if MODELS.get(model.name) is model else model for model in models]
 
 
+def chosen_test(asked: str | None, effect: Effect | None, independent: bool) -> str:
+    """The regression, unless its planned test of reward:transition would miss the point."""
+    if effect and effect.parameter == "model_free":
+        if asked == "regression":
+            raise UserError("The regressions' planned tests are of model-based choice. Take --test fit.")
+        asked = "fit"
+    if effect and effect.parameter in SCORES and asked == "fit" and independent:
+        raise UserError("The paper's method tests parameters, not scores. Leave out --independent.")
+    return asked or "regression"
+
+
 def make_designs(
     kind: str,
     study: StudySource,
@@ -114,7 +128,8 @@ def make_designs(
     models: Sequence[str | Model],
     priors: PriorSource,
     effect: str | None,
-    test: str,
+    test: str | None,
+    independent: bool,
 ) -> list[Design]:
     """Every combination of the varied values, for each model. A mistake shows before the long work."""
     for key, values in vary.items():
@@ -138,9 +153,12 @@ def make_designs(
         candidates = chosen_models(kind, models, protocol)
         for given in candidates:
             model = get_model(given)
-            source = generating_priors(model, priors, protocol, folder)
+            generating, source = generating_priors(model, priors, protocol, folder, independent)
             change = read_effect(effect, protocol, model) if effect else None
+            own_test = chosen_test(test, change, independent)
+            if change and change.parameter not in model.families:
+                change = scaled_to_score(change, protocol, model, generating)
             designs[label, model.name] = Design(
-                label, varied, protocol, given, *source, candidates, change, test
+                label, varied, protocol, given, generating, source, candidates, change, own_test, independent
             )
     return list(designs.values())

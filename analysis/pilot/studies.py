@@ -1,13 +1,18 @@
 """One simulated study of each kind, analysed by the calls that analyse real ones."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from analysis.fitting import fit
-from analysis.models import get_model
+from analysis.fitting import Fit, fit
+from analysis.models import Model, get_model
 from analysis.models.distributions import Gamma
 from analysis.models.priors import draw_parameters
+from analysis.models.scores import SCORES, scores
+from analysis.models.strength import Rescaling
 from analysis.pilot.designs import Design
+from analysis.pilot.effects import Effect
 from analysis.readers import Dataset
 from analysis.regression import regress
 from analysis.regression.designs import NotEstimableError
@@ -28,27 +33,46 @@ REGRESSIONS = {
 Test = tuple[str, float, float, bool]  # its name, the estimate, its standard error, whether it is significant
 
 
+def fit_study(design: Design, trials: pd.DataFrame, model: str | Model, **options: Any) -> Fit:
+    return fit(trials, model, independent=design.independent, **options)
+
+
 def recovery_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
-    """A row a participant and parameter. `ideal` is the posterior mean under the generating distributions."""
+    """A row a participant and measure, the scores first.
+
+    `ideal` is the posterior mean under the generating distributions.
+    """
     simulation = simulate(design.protocol, design.model, n, seed, design.priors)
-    # The fit finds the distributions, but among families that hold the generating ones.
-    floors = {name: x.shift for name, x in design.priors.items() if isinstance(x, Gamma) and x.shift}
-    result = fit(simulation.trials, design.model, seed=seed, threads=threads, floors=floors)
-    best = fit(simulation.trials, design.model, design.priors, seed=seed, threads=threads)
-    tables = simulation.parameters, result.participants, best.participants
-    true, estimates, ideal = (table.set_index("participant") for table in tables)
+    trials = simulation.trials
+    floors = {}
+    if design.independent:  # it finds the distributions, but among families that hold the generating ones
+        floors = {name: x.shift for name, x in design.priors.items() if isinstance(x, Gamma) and x.shift}
+    result = fit_study(design, trials, design.model, seed=seed, threads=threads, floors=floors)
+    best = fit(trials, design.model, design.priors, seed=seed, threads=threads)
+
+    model = get_model(design.model)
+    rescaling = Rescaling(model, model.parameters)
+    true = simulation.parameters.merge(scores(model, trials, simulation.parameters)).set_index("participant")
+    ideal = best.participants.set_index("participant")
+    true_rescaled = rescaling.to_fitted(true[list(rescaling.names)].to_numpy().T)
+    ideal_rescaled = rescaling.to_fitted(best.draws.swapaxes(0, 1)[: len(rescaling.names)]).mean(axis=2)
+    for row in rescaling.changed:
+        true[rescaling.fitted_names[row]] = true_rescaled[row]
+        ideal[rescaling.fitted_names[row]] = ideal_rescaled[row]
+
+    estimates = result.participants.set_index("participant")
     return pd.concat(
         estimates[[name, f"{name}_low", f"{name}_high"]]
         .set_axis(["fitted", "low", "high"], axis=1)
         .assign(true=true[name], ideal=ideal[name], parameter=name, converged=result.converged)
-        for name in design.priors
+        for name in result.measures
     ).reset_index()
 
 
 def models_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
     """A row a fitted model."""
     trials = simulate(design.protocol, design.model, n, seed, design.priors).trials
-    fits = (fit(trials, model, seed=seed, threads=threads) for model in design.candidates)
+    fits = (fit_study(design, trials, model, seed=seed, threads=threads) for model in design.candidates)
     return pd.DataFrame(
         [(x.model.name, x.ibic, x.converged) for x in fits], columns=["fitted", "ibic", "converged"]
     )
@@ -93,21 +117,48 @@ def regression_tests(design: Design, kept: Selection) -> list[Test]:
     return [(row[0], row.estimate, row.se, row.p < ALPHA) for row in rows if result.converged]
 
 
+def tested_name(effect: Effect, result: Fit) -> str:
+    """What the fit reports for the changed parameter: `strength` for `beta_mb` or an undetermined rate."""
+    model, reported = result.model, set(result.differences["parameter"])
+    rescaling = Rescaling(model, model.families)
+    candidates = [effect.parameter, f"{effect.parameter}_free", rescaling.renamed.get(effect.parameter, "")]
+    if effect.parameter in rescaling.rates:
+        candidates += rescaling.renamed.values()
+    return next((name for name in candidates if name in reported), effect.parameter)
+
+
 def fit_tests(design: Design, kept: Selection, seed: int, threads: int) -> list[Test]:
-    """What `analyse` says of the changed parameter, given --by group, --split or a score."""
+    """What `analyse` says of the changed parameter, and of the two scores."""
     model, effect = get_model(design.model), design.effect
     assert effect
-    by = "group" if effect.factor == "group" else None
-    result = fit(kept.trials, model, by=by, split=effect.split(model), seed=seed, threads=threads)
-    name = f"{effect.parameter}_free" if effect.parameter in model.by_load else effect.parameter
+    terms: dict[str, Any] = {
+        "split": effect.split(model),
+        "by": "group" if effect.factor == "group" else None,
+    }
+    if effect.factor == "covariate" and not design.independent:
+        terms |= {"participants": kept.participants, "covariates": ["covariate"]}
+    result = fit_study(design, kept.trials, model, seed=seed, threads=threads, **terms)
     if not result.converged:
         return []
-    if effect.factor == "covariate":
+    if effect.factor == "covariate" and design.independent:
+        name = f"{effect.parameter}_free" if effect.parameter in model.by_load else effect.parameter
         score = kept.participants.set_index("participant")["covariate"]
         row = regress_score(score, result.participants.set_index("participant")[[name]]).iloc[0]
         return [(effect.parameter, row["estimate"], row["se"], row["p"] < ALPHA)]
-    rows = result.differences[result.differences["parameter"] == (name if by else effect.parameter)]
-    return [(x.contrast, x.difference, x.sd, x.low > 0 or x.high < 0) for x in rows.itertuples()]
+
+    tested = tested_name(effect, result)
+    rows = result.differences
+    rows = rows[rows["term"] == ("level" if effect.within else effect.factor)]
+    tests = []
+    for row in rows[rows["parameter"].isin([tested, *SCORES])].itertuples():
+        if row.parameter != tested:
+            name = row.contrast if effect.within else f"{row.parameter}: {row.contrast}"
+        elif effect.within:
+            name = row.contrast.replace(f"{tested}_", f"{effect.parameter}_")
+        else:
+            name = effect.parameter if effect.factor == "covariate" else row.contrast
+        tests.append((name, row.difference, row.sd, row.p < ALPHA))
+    return tests
 
 
 def power_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:

@@ -50,7 +50,11 @@ def digest(*parts: Any) -> str:
 def code_version() -> str:
     """It changes with the source and the numerical libraries, whether or not twostep's number does."""
     root = Path(__file__).parents[2]
-    files = [file for pattern in ("analysis/**/*.py", "conditions/*.py") for file in root.glob(pattern)]
+    files = [
+        file
+        for pattern in ("analysis/**/*.py", "analysis/models/*.json", "conditions/*.py")
+        for file in root.glob(pattern)
+    ]
     texts = sorted(file.read_text(encoding="utf-8") for file in files if file.parent.name != "reports")
     return digest(texts, [version(name) for name in LIBRARIES])
 
@@ -147,7 +151,14 @@ def run_sweep(
         packed, name = cloudpickle.dumps(design), get_model(design.model).name
         models = name, [get_model(model).name for model in design.candidates]
         what = digest(
-            code_version(), kind, design.protocol, models, design.priors, design.effect, design.test
+            code_version(),
+            kind,
+            design.protocol,
+            models,
+            design.priors,
+            design.effect,
+            design.test,
+            design.independent,
         )
         for n, repeat in product(sizes, range(1, repeats + 1)):
             own_seed = study_seed(seed, n, repeat)

@@ -1,6 +1,7 @@
 """The report of a model comparison."""
 
 import json
+from collections.abc import Mapping
 from urllib.parse import quote
 
 import numpy as np
@@ -10,11 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis.fitting import Comparison, Fit
+from analysis.fitting.draws import netcdf
 from analysis.fitting.replay import replay
-from analysis.models.distributions import Priors
-from analysis.models.priors import priors_json
+from analysis.models.priors import AnyPriors, priors_json
 from analysis.pairs import stay_table
 from analysis.reports.page import BLUE, COLOURS, GREEN, GREY, STYLE, Page, new_figure, styled
+from analysis.reports.scores import add_reliability, add_tests, with_interval
 from analysis.reports.stay import BAR_WIDTH, TRANSITION_COLOURS, label_stay, transition_key
 from conditions.protocol import Protocol
 
@@ -26,7 +28,6 @@ STEPS = {  # Figure S3 of Sharp, Dolan and Eldar
     "5. Model-based only": ("istl-no-decay", "mb"),
     "6. Values that decay": ("istl-no-decay", "typical", "istl-one-decay", "typical-two-decay", "istl"),
 }
-CLEAR_LEAD = 6  # in iBIC: a Bayes factor of 20
 MODELS_DRAWN = 3
 REPLAYED_PEOPLE = 1000
 
@@ -56,7 +57,8 @@ def steps_figure(steps: dict[str, pd.Series]) -> Figure:
 def parameter_figure(fit: Fit) -> Figure:
     names = [name for name, prior in fit.priors.items() if prior.family != "fixed"]
     figure, grid = panels(len(names), 4, 1.8)
-    groups, rng = fit.group_priors or {"group distribution": fit.priors}, np.random.default_rng(0)
+    groups: Mapping[str, AnyPriors] = fit.group_priors or {"group distribution": fit.priors}
+    rng = np.random.default_rng(0)
     for axes, name in zip(grid, names, strict=True):
         estimates = fit.participants[name]
         draws = {label: priors[name].draw(100_000, rng) for label, priors in groups.items()}
@@ -127,16 +129,37 @@ def add_stay(page: Page, comparison: Comparison, protocol: Protocol | None) -> N
 
 def verdict(comparison: Comparison) -> str:
     best, *others = comparison.fits.values()
-    people = f"{len(best.participants):,} participant{'s' * (len(best.participants) > 1)}"
+    count = best.keys["participant"].nunique()
+    people = "1 participant" if count == 1 else f"{count:,} participants"
     score = f"an iBIC of {best.ibic:,.1f} (Monte Carlo error {best.ibic_se:.2g})"
     if not others:
         return f"{best.model.name} fits the {people} with {score}."
-    margins = [max(CLEAR_LEAD, 2 * np.hypot(x.ibic_se, best.ibic_se)) for x in others]
-    close = [x.model.name for x, margin in zip(others, margins, strict=True) if x.ibic - best.ibic < margin]
-    return (
+    rivals = comparison.selection.iloc[1:]
+    nearest = rivals.iloc[0]
+    error = f" (standard error over people {nearest['gap_se']:,.1f})" if count > 1 else ""
+    text = (
         f"Of {len(comparison.fits)} models, {best.model.name} fits the {people} best, with {score}, "
-        f"{others[0].ibic - best.ibic:,.1f} below that of {others[0].model.name}."
-    ) + f" That does not clearly separate it from {', '.join(close)}." * bool(close)
+        f"{nearest['gap']:,.1f} below that of {nearest['model']}{error}."
+    )
+    if close := list(rivals["model"][~rivals["clearly_worse"]]):
+        text += f" That does not clearly separate it from {', '.join(close)}: other people could reverse it."
+    return text
+
+
+def add_selection(page: Page, comparison: Comparison) -> None:
+    page.tables["model_selection.csv"] = table = comparison.selection
+    shares = table.rename(columns={"share_low": "low", "share_high": "high"})
+    shown = {
+        "iBIC above the best": table["gap"].map("{:,.1f}".format),
+        "its SE over people": table["gap_se"].map("{:,.1f}".format, na_action="ignore"),
+        "share of people": with_interval(shares, "share", 2),
+        "protected exceedance": table["protected_exceedance"].map("{:.2f}".format),
+    }
+    caption = (
+        "If people differ in which model suits them: each model's share, with its 95% interval, and the "
+        "probability that it is the commonest, allowing that all may be equally common."
+    )
+    page.table(table[["model"]].assign(**shown), caption=caption, numbers=shown)
 
 
 def add_fit(page: Page, fit: Fit, rank: int) -> None:
@@ -153,12 +176,14 @@ def add_fit(page: Page, fit: Fit, rank: int) -> None:
     group = fit.group.assign(information=fit.group["parameter"].map(fit.information))
     caption = (
         "Each group distribution's mean, the mean's 95% interval, and its SD. "
-        "Information is the share of a person's prior variance that their data remove."
+        "Information is the share of a person's prior variance that their data alone remove."
     )
     page.table(group, f"{folder}/group.csv", caption, folded=rank > 0)
-    if len(fit.differences):
-        caption = "Differences between means, with 95% intervals."
-        page.table(fit.differences, f"{folder}/differences.csv", caption, folded=rank > 0)
+    if len(differences := fit.differences):
+        page.tables[f"{folder}/differences.csv"] = differences
+        caption = "Differences between means. A number's effect is that of one SD of it."
+        add_tests(page, differences, caption, folded=rank > 0)
+    page.files[f"{folder}/posterior.nc"] = netcdf(fit.posterior())
     page.tables[f"{folder}/participants.csv"] = fit.participants
 
 
@@ -174,6 +199,8 @@ def add_comparison(page: Page, comparison: Comparison, protocol: Protocol | None
     page.tables["comparison.csv"] = table
     shown = table.assign(above_best=table["ibic"] - table["ibic"].min())
     page.table(shown, caption="A lower iBIC is better. k counts the group-level numbers.")
+    if len(table) > 1:
+        add_selection(page, comparison)
 
     ibic = table.set_index("model")["ibic"]
     steps = {title: ibic.reindex(names).dropna() for title, names in STEPS.items()}
@@ -184,12 +211,14 @@ def add_comparison(page: Page, comparison: Comparison, protocol: Protocol | None
     for rank, fit in enumerate(comparison.fits.values()):
         add_fit(page, fit, rank)
     add_priors(page, comparison)
+    if comparison.reliability is not None:
+        add_reliability(page, comparison.reliability, comparison.fits[comparison.best])
 
 
 def add_priors(page: Page, comparison: Comparison) -> None:
     """MODEL/priors.json, and with `by` MODEL/priors-GROUP.json."""
     for name, fit in comparison.fits.items():
-        files: dict[str, Priors] = {
+        files: dict[str, AnyPriors] = {
             f"priors-{quote(label, safe='')}": x for label, x in fit.group_priors.items()
         }
         for file, priors in {"priors": fit.priors, **files}.items():

@@ -46,14 +46,15 @@ def card_head(who: SessionId, status: Status | None, silence: float, ever_heard:
 def parameter_panels(status: Status) -> list[dict[str, Any]]:
     """Each parameter's mean and interval against the trial, in a box of 100 by 100."""
     history = status.estimates[:: -math.ceil(len(status.estimates) / MOST_POINTS)][::-1]
-    x = [100 * estimates.trials / status.total for estimates in history]
 
     def points(across: list[float], down: np.ndarray) -> str:
         return " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(across, down, strict=True))
 
     panels = []
     for name, latest in history[-1].parameters.items():
-        values = np.array([[y.low, y.mean, y.high] for y in (step.parameters[name] for step in history)])
+        known = [step for step in history if name in step.parameters]
+        x = [100 * step.trials / status.total for step in known]
+        values = np.array([[y.low, y.mean, y.high] for y in (step.parameters[name] for step in known)])
         bottom, top = min(0, values.min()), values.max()
         low, mean, high = (100 * (top - values) / (top - bottom or 1)).T
         curves = {"band": points(x + x[::-1], np.r_[low, high[::-1]]), "line": points(x, mean)}

@@ -1,10 +1,11 @@
 """A methods section, written from the protocol and from the analyses that ran."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.metadata import version
 
 from analysis.exclusions import describe_rule
 from analysis.reports.symptoms import symptom_methods
+from analysis.reports.wording import series
 from analysis.study import StudyResults
 from conditions.errors import listed
 from conditions.protocol import Protocol
@@ -34,11 +35,6 @@ def methods(results: StudyResults) -> dict[str, str]:
         "Analysis": analyses(results),
     }
     return {title: " ".join(sentences) for title, sentences in paragraphs.items()}
-
-
-def series(items: Iterable[object]) -> str:
-    *most, last = map(str, items)
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def percent(share: float) -> str:
@@ -168,36 +164,12 @@ def analyses(results: StudyResults) -> Iterator[str]:
     yield from regressions(results)
     if results.trade_off:
         yield "Stroop accuracy was correlated (Pearson) with the share of completed load trials that paid."
-    yield from models(results)
+    if results.comparison:
+        from analysis.reports.model_methods import model_methods  # late, as the fit is slow to load
+
+        yield from model_methods(results.comparison)
     if results.symptoms:
         yield from symptom_methods(results.symptoms)
-
-
-def models(results: StudyResults) -> Iterator[str]:
-    if not results.comparison:
-        return
-    fits = results.comparison.fits
-    best = fits[results.comparison.best]
-    distributions = (
-        "group distributions estimated from the marginal likelihood, under weak hyperpriors and with their "
-        "uncertainty carried into each participant's posterior"
-        if best.prior_source == "fitted to these participants"
-        else f"the group distributions held fixed ({best.prior_source})"
-    )
-    subject = f"models {series(fits)} were" if len(fits) > 1 else f"model {series(fits)} was"
-    yield (
-        f"The reinforcement-learning {subject} fitted to both stages' choices, with {distributions}; each "
-        "participant's parameters were integrated out by importance sampling, and are reported as posterior "
-        "means."
-    )
-    for parameter, column in (best.split or {}).items():
-        yield f"The parameter {parameter} had a value for each level of {column}."
-    if best.group_priors:
-        yield f"To compare {series(best.group_priors)}, each was also given group distributions of its own."
-    if len(fits) > 1:
-        yield f"The models were compared by integrated BIC, which was lowest for {best.model.name}."
-    if failed := [name for name, fit in fits.items() if not fit.converged]:
-        yield f"The fit of {series(failed)} did not converge."
 
 
 def regressions(results: StudyResults) -> Iterator[str]:

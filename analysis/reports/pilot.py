@@ -11,8 +11,11 @@ from matplotlib.ticker import PercentFormatter
 
 from analysis.exclusions import describe_rule
 from analysis.models import get_model
+from analysis.models.priors import draw_parameters
+from analysis.models.scores import SCORES
 from analysis.pilot import Pilot
 from analysis.pilot.designs import Design
+from analysis.pilot.effects import without_load
 from analysis.pilot.studies import REGRESSIONS
 from analysis.pilot.summaries import CELL, SUMMARIES, correlation_rows, each
 from analysis.reports.comparison import panels
@@ -129,7 +132,13 @@ def add_recovery(page: Page, pilot: Pilot) -> None:
     studies, table = best_first(pilot, pilot.studies), best_first(pilot, pilot.table)
     for label, part in islice(captioned(table, CELL), DRAWN):
         poor, narrow = (part["parameter"][x] for x in (part["r"] < POOR_R, part["coverage"] < POOR_COVERAGE))
-        text = f"{label}: true and fitted values correlate at {part['r'].min():.2f} to {part['r'].max():.2f}."
+        r = part.set_index("parameter")["r"]
+        others = r.drop(list(SCORES))
+        text = (
+            f"{label}: true and fitted values correlate at {r['model_based']:.2f} for model_based, "
+            f"{r['model_free']:.2f} for model_free, and {others.min():.2f} to {others.max():.2f} for the "
+            "rest."
+        )
         text += f" Read no individual differences from {', '.join(poor)} (r < {POOR_R})." * (len(poor) > 0)
         if len(narrow):
             text += (
@@ -214,17 +223,30 @@ def add_ranking(page: Page, pilot: Pilot) -> None:
 def effect_text(design: Design) -> str:
     effect, model = design.effect, get_model(design.model)
     assert effect
-    prior = design.priors.get(effect.parameter) or design.priors[f"{effect.parameter}_free"]
-    before = pd.Series(prior.draw(100_000, np.random.default_rng(0)))
+    places = {"covariate": "1 SD above the covariate's mean", "load": "under load"}
+    place = places.get(effect.factor, f"in {effect.factor} {effect.level}")
+    if effect.mean_scores:
+        low, high = effect.mean_scores
+        weights = (
+            "1 − w"
+            if (effect.parameter, *effect.weights) == ("model_free", "w")
+            else " and ".join(effect.weights)
+        )
+        return (
+            f"In {model.name}, the mean true {effect.parameter} goes from {low:.3g} to {high:.3g} {place}, "
+            f"by multiplying {weights} by {effect.size:.3g}. No other parameter differs."
+        )
+    drawn = draw_parameters(design.priors, 100_000, np.random.default_rng(0))
+    before = without_load(model, drawn)[effect.parameter]
     after = effect.changed(model, before, 1.0)
     clipped = (after != (before * effect.size if effect.multiplies else before + effect.size)).mean()
-    places = {"covariate": "1 SD above the covariate's mean", "load": "under load"}
-    return (
+    text = (
         f"In {model.name}, mean {effect.parameter} goes from {before.mean():.3g} to {after.mean():.3g} "
-        f"{places.get(effect.factor, f'in {effect.factor} {effect.level}')}. Nothing else differs."
-    ) + f" {clipped:.0%} of the changed values stop at the end of the parameter's range." * bool(
-        clipped >= 0.005
+        f"{place}. Nothing else differs."
     )
+    if clipped >= 0.005:
+        text += f" {clipped:.0%} of the changed values stop at the end of the parameter's range."
+    return text
 
 
 def add_method(page: Page, pilot: Pilot) -> None:
@@ -247,6 +269,8 @@ def add_method(page: Page, pilot: Pilot) -> None:
             lines += [effect_text(design), f"Excluded before {test}: {'; '.join(rules) or 'nobody'}."]
         else:
             lines.append("Every fit finds its own group distributions, and nobody is excluded.")
+        if design.independent:
+            lines.append("Fits are by the paper's method, with independent distributions.")
     page.text(" ".join(dict.fromkeys(lines)))
     page.text(
         "Minutes cover the trials, the practice trials and the gaps between them. Instructions, the quiz, "

@@ -7,7 +7,9 @@ from matplotlib.figure import Figure
 from analysis.exclusions import FLAGGED, NOT_COMPUTED, RULES, describe_rule, describe_value
 from analysis.fitting import Fit
 from analysis.journals import Session
+from analysis.models.scores import SCORES
 from analysis.reports.page import BLUE, GREEN, GREY, ORANGE, RED, STYLE, Page, styled
+from analysis.reports.scores import MEANING
 from analysis.reports.stay import stay_figure
 from analysis.session_results import SessionResults
 from conditions.records import Pause, Signed, Sitting, Step
@@ -70,12 +72,12 @@ def add_rules(page: Page, rules: pd.DataFrame) -> None:
         page.table(pd.DataFrame(verdicts))
 
 
-def parameter_table(fit: Fit) -> pd.DataFrame:
-    person, rng = fit.participants.iloc[0], np.random.default_rng(0)
+def parameter_table(fit: Fit, population: pd.DataFrame) -> pd.DataFrame:
+    """The scores, where there is a complete trial, and the parameters that the priors are on."""
+    person = fit.participants.iloc[0]
     rows = []
-    for name, prior in fit.priors.items():
-        population = prior.draw(20_000, rng)
-        low, median, high = np.quantile(population, [0.025, 0.5, 0.975])
+    for name in person[[*fit.scores, *fit.priors]].dropna().index:
+        low, median, high = np.quantile(population[name], [0.025, 0.5, 0.975])
         rows.append(
             {
                 "parameter": name,
@@ -134,11 +136,18 @@ def course_figure(trials: pd.DataFrame) -> Figure:
 
 def add_fit(page: Page, results: SessionResults) -> None:
     page.heading(f"Model: {results.settings.model}")
-    if not results.fit:
+    if not results.fit or results.population is None:
         page.text(f"The fit failed ({results.fit_failure}). The data is safe.", "warning")
         return
-    fit, table = results.fit, parameter_table(results.fit)
-    page.text(f"Group distributions: {fit.prior_source}.")
+    fit, table = results.fit, parameter_table(results.fit, results.population)
+    person = fit.participants.iloc[0]
+    for score in person[list(SCORES)].dropna().index:
+        below = (results.population[score] < person[score]).mean()
+        page.text(
+            f"{score} is {person[score]:z.2f} (95% interval {person[f'{score}_low']:z.2f} to "
+            f"{person[f'{score}_high']:z.2f}), which is above {below:.0%} of the population."
+        )
+    page.text(f"{MEANING} The population's distributions: {fit.prior_source}.")
     page.figure(
         parameter_figure(table),
         "parameters",

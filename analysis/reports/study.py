@@ -16,6 +16,10 @@ def write_study_report(results: StudyResults, out: Path | str) -> Path:
     """Write report.html, with every table as CSV and every figure as SVG."""
     page = Page("Study report", subtitle(results))
     add_exclusions(page, results.selection)  # first, since its warnings bear on all that follows
+    if results.comparison:
+        from analysis.reports.scores import add_scores  # late, as a study with no fit needs none of it
+
+        add_scores(page, results.comparison.fits[results.comparison.best])
     add_main_effects(page, results)
     for name in ("stay", "slowing"):
         if name in results.tables:

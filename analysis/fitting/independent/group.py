@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from analysis.fitting.family import Family, Terrain
+from analysis.fitting.independent.family import Family, Terrain
 from analysis.fitting.sampler import Sampler
+from analysis.fitting.scale import Scale
 from analysis.models.distributions import Priors
 from analysis.models.sequences import History
 
@@ -27,7 +28,7 @@ SANDWICH_PEOPLE = 2  # how many people's worth of trust goes to Laplace's covari
 @dataclass(frozen=True)
 class GroupFit:
     family: Family
-    sampler: Sampler
+    sampler: Sampler[Scale]
     coordinates: np.ndarray
     covariance: np.ndarray  # of the coordinates, flattened, by Laplace's approximation
     terrain: Terrain  # at the last step
@@ -93,7 +94,7 @@ def bounded_step(
     return steps[np.argmax(np.abs(steps).max(axis=1) <= radius)]
 
 
-def climb(family: Family, sampler: Sampler, at: np.ndarray, known: GroupFit | None = None) -> GroupFit:
+def climb(family: Family, sampler: Sampler[Scale], at: np.ndarray, known: GroupFit | None = None) -> GroupFit:
     """To the nearest peak, or until that is plainly the known one or a lower one.
 
     It starts on few draws. Once the slope is lost in the noise of many, it averages several sweeps.
@@ -163,7 +164,7 @@ def fit_group(
 ) -> GroupFit:
     """Slow transition learning and its weight act as a product, so either can carry the differences between
     people, and the evidence can have a peak for each. Further climbs look for the other peak."""
-    first = climb(family, Sampler(people, family.priors(start), rng, threads), start)
+    first = climb(family, Sampler(people, Scale(family.priors(start)), rng, threads), start)
     links = np.abs(first.correlations()) * np.outer(
         family.of_transitions, ~family.of_transitions & ~family.common
     )

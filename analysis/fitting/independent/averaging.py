@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from analysis.fitting import mixture
-from analysis.fitting.group import GroupFit
-from analysis.fitting.posterior import Posterior, resample, summarise
+from analysis.fitting.independent.group import GroupFit
+from analysis.fitting.posterior import Posterior, Summariser, resample
 from analysis.fitting.sampler import Sample
-from analysis.fitting.scale import REACH
+from analysis.models.quantiles import REACH
 
 BATCH = 16  # of groups, reweighed at once
 BLENDED = 64  # of them, at most, make the distribution that is drawn under
@@ -52,11 +52,11 @@ class Blend:
         batches = self.reweighed(sample, self.log_weights_at_fit(sample))
         return np.log(np.concatenate([mixture.totals(batch) for batch in batches]))
 
-    def posterior(self, sample: Sample, draws: int) -> Posterior:
+    def posterior(self, sample: Sample, summarise: Summariser) -> Posterior:
         log_at_fit, weights = self.log_weights_at_fit(sample), np.zeros_like(sample.weights)
         for batch in self.reweighed(sample, log_at_fit):
             mixture.add_rows(weights, 1 / mixture.totals(batch), batch)
-        return summarise(sample._replace(weights=weights / len(self.slopes)), draws, np.exp(log_at_fit))
+        return summarise(sample._replace(weights=weights / len(self.slopes)), np.exp(log_at_fit))
 
 
 def likely_groups(group: GroupFit) -> np.ndarray:
@@ -74,8 +74,8 @@ def likely_groups(group: GroupFit) -> np.ndarray:
     return points[resample(weights, kept)]
 
 
-def posteriors_in_group(group: GroupFit, ess: float, draws: int) -> list[Posterior]:
+def posteriors_in_group(group: GroupFit, ess: float, summarise: Summariser) -> list[Posterior]:
     """The evidence is that under the fitted distributions, from fresh draws: those that chose the
     distributions would flatter them."""
     blend = Blend(group, likely_groups(group))
-    return group.sampler.sweep(ess, lambda sample: blend.posterior(sample, draws))
+    return group.sampler.sweep(ess, lambda sample: blend.posterior(sample, summarise))

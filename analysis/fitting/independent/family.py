@@ -13,11 +13,12 @@ import numpy as np
 
 from analysis.fitting import mixture
 from analysis.fitting.sampler import Sample, Sampler
-from analysis.fitting.scale import REACH, Scale
+from analysis.fitting.scale import Scale
 from analysis.models import Model
 from analysis.models.distributions import FAMILIES, Fixed, Priors
 from analysis.models.likelihood import score
 from analysis.models.model import rule_parameters
+from analysis.models.quantiles import REACH
 from conditions.errors import UserError
 
 # A weak normal prior on each distribution's coordinates, which keeps a small group's from collapsing.
@@ -103,7 +104,7 @@ class Family:
                 columns.append(change @ next(axes).basis)
         return np.stack(columns, axis=1)
 
-    def survey(self, sampler: Sampler, at: np.ndarray, ess: float) -> Terrain:
+    def survey(self, sampler: Sampler[Scale], at: np.ndarray, ess: float) -> Terrain:
         def summarise(sample: Sample) -> tuple:
             moments = mixture.moments(self.statistics(sample, sampler.scale, at), sample.weights)
             return *moments, sample.ess, sample.log_evidence
