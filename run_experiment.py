@@ -68,7 +68,7 @@ def request_from(options: Options) -> Any:
 def check_out(options: Options) -> None:
     """Refuse now what could not be saved after the work."""
     from analysis.models import MODELS
-    from analysis.results_folder import FIT_RESULTS, USUAL_RESULTS, check_results_folder
+    from analysis.support.results_folder import FIT_RESULTS, USUAL_RESULTS, check_results_folder
 
     check_results_folder(options.out, MODELS, FIT_RESULTS if options.command is fit else USUAL_RESULTS)
 
@@ -125,7 +125,7 @@ def note(options: Options) -> None:
 
 def status(options: Options) -> None:
     """List every session, what becomes of it, and the recruitment."""
-    from analysis.study_status import study_status
+    from analysis.results.status import study_status
 
     print(study_status(options.study))
 
@@ -205,7 +205,7 @@ def fit_options(options: Options) -> dict[str, Any]:
 
 def convert(options: Options) -> None:
     """Print the trial table as CSV."""
-    from analysis.output import table_text
+    from analysis.support.output import table_text
 
     dataset = read(options)
     tell(dataset.notes + dataset.doubts)
@@ -229,7 +229,7 @@ def fit(options: Options) -> None:
 def analyse(options: Options) -> None:
     """Exclusions, regressions, the fit and the study report."""
     from analysis.reports.study import write_study_report
-    from analysis.study import analyse
+    from analysis.results.study import analyse
 
     results = analyse(selected(options), models=options.model, **fit_options(options))
     print(f"Report: {write_study_report(results, options.out)}")
@@ -237,9 +237,9 @@ def analyse(options: Options) -> None:
 
 def simulate(options: Options) -> None:
     """Write simulated participants' trial table, and their true parameters."""
-    from analysis.output import table_text
-    from analysis.results_folder import MARKER_OF_SINGLE_FILES, refuse_foreign, save_single_files
     from analysis.simulation import simulate
+    from analysis.support.output import table_text
+    from analysis.support.results_folder import MARKER_OF_SINGLE_FILES, refuse_foreign, save_single_files
     from conditions.protocol import load_protocol
 
     protocol = load_protocol(options.study, overrides(options))
@@ -257,7 +257,7 @@ def pilot(options: Options) -> None:
     """Try a design on simulated participants."""
     from analysis.pilot import write_pilot
     from analysis.pilot.designs import parse_values
-    from analysis.results_folder import PILOT_RESULTS, check_results_folder
+    from analysis.support.results_folder import PILOT_RESULTS, check_results_folder
 
     check_results_folder(options.out, usual=[*PILOT_RESULTS, f"{options.kind}.csv"])
     varied = pairs(options.vary, "--vary")
@@ -285,7 +285,7 @@ def pilot(options: Options) -> None:
 
 def export(options: Options) -> None:
     """Make a copy of a study that is safe to publish."""
-    from analysis.export import export
+    from analysis.study_files.export import export
 
     share = [name for name in options.share.split(",") if name.strip()]
     tell(export(options.study, options.out, share=share, with_excluded=options.with_excluded))
@@ -294,7 +294,7 @@ def export(options: Options) -> None:
 
 def rebuild(options: Options) -> None:
     """Make a study's tables and session reports again from its journals."""
-    from analysis.derive import rebuild
+    from analysis.study_files.rebuild import rebuild
 
     print(f"Sessions rebuilt: {rebuild(options.study, say=lambda note: tell([note]))}")
 

@@ -5,18 +5,18 @@ from typing import Any
 
 # Each call is imported on first use, so that no one waits for a library that they do not need.
 HOMES = {
-    "analysis.exclusions": ["apply_exclusions"],
+    "analysis.selection.exclusions": ["apply_exclusions"],
     "analysis.fitting": ["compare", "fit"],
     "analysis.fitting.reliability": ["reliability"],
     "analysis.models.scores": ["scores"],
     "analysis.models": ["MODELS", "Model", "get_model"],
     "analysis.models.likelihood": ["loglik", "trialwise"],
-    "analysis.pairs": ["stay_pairs", "stay_table"],
+    "analysis.tables.pairs": ["stay_pairs", "stay_table"],
     "analysis.readers": ["read_data", "read_trials"],
     "analysis.regression": ["regress"],
     "analysis.selection": ["select"],
     "analysis.simulation": ["simulate"],
-    "analysis.study": ["analyse"],
+    "analysis.results.study": ["analyse"],
     "conditions.protocol": ["load_protocol", "preset"],
 }
 HOME_OF = {name: home for home, names in HOMES.items() for name in names}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.joint_priors import JointPriors
-from analysis.questionnaires import QUESTIONNAIRES, high_groups, summarise_questionnaires
+from analysis.readers.questionnaires import QUESTIONNAIRES, high_groups, summarise_questionnaires
 from analysis.regression import covariate_table
 from analysis.rope import FEWEST_EFFECTIVE_DRAWS, ROPE, Posterior, condition_by_group
 from analysis.selection import Selection

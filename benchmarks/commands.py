@@ -26,7 +26,7 @@ import psutil
 from PIL import ImageGrab
 
 import analysis
-from analysis.output import write_table
+from analysis.support.output import write_table
 from benchmarks.desktop import running, virtual_screen
 from experiment.commands.init import create_study
 from experiment.rigs.virtual_rig import VirtualRig

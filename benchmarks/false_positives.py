@@ -13,10 +13,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from analysis.exclusions import apply_exclusions
 from analysis.models.priors import draw_parameters, load_priors
 from analysis.regression import regress
 from analysis.regression.terms import NotEstimableError
+from analysis.selection.exclusions import apply_exclusions
 from analysis.simulation import simulate
 from conditions.protocol import preset
 

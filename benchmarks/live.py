@@ -33,7 +33,6 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from analysis.exclusions import apply_exclusions
 from analysis.fitting import fit
 from analysis.live.__main__ import Modeller
 from analysis.live.alarms import early_warnings
@@ -41,6 +40,7 @@ from analysis.live.posterior import LivePosterior
 from analysis.live.updates import update_files
 from analysis.live.watcher import Watcher
 from analysis.readers import read_trials
+from analysis.selection.exclusions import apply_exclusions
 from analysis.simulation import simulate
 from benchmarks.desktop import running, virtual_screen
 from conditions.columns import REQUIRED

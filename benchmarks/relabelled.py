@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from analysis.pairs import History, stay_table
 from analysis.regression import regress
 from analysis.regression.terms import NotEstimableError
+from analysis.tables.pairs import History, stay_table
 
 HALF = 100  # trials
 BLOCKS = np.array(["neutral", "common-positive", "common-threat"])

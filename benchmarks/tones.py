@@ -25,7 +25,7 @@ PITCH = {"tone_high": 1000, "tone_low": 500}
 
 
 def play_ours(trials: int) -> list[dict]:
-    from analysis.journals import event_table
+    from analysis.readers.journals import event_table
     from conditions.journal import find_journals
     from experiment.rigs.psychopy_rig.rig import PsychopyRig
     from experiment.session.preparation import Request, prepare

@@ -8,8 +8,8 @@ import pytest
 from sessions import BARE, make_study, play, trials_of
 
 import analysis
-from analysis.bids import write_tables
 from analysis.reports.page import Page
+from analysis.study_files.bids import write_tables
 from conditions.account import Account
 from conditions.study import SessionId, Study
 from run_experiment import main
@@ -44,10 +44,10 @@ def study(eight, tmp_path):
 @pytest.fixture
 def plain_reports(monkeypatch):
     """Without the fit and the figures, which take nearly all of a report's time."""
-    monkeypatch.setattr("analysis.session_results.fit", lambda *_, **__: None)
+    monkeypatch.setattr("analysis.results.session.fit", lambda *_, **__: None)
     monkeypatch.setattr("analysis.reports.session.stay_figure", lambda table: None)
     monkeypatch.setattr("analysis.reports.session.course_figure", lambda table: None)
-    monkeypatch.setattr("analysis.derive.REPORTS_A_WORKER", 1000)
+    monkeypatch.setattr("analysis.study_files.rebuild.REPORTS_A_WORKER", 1000)
     monkeypatch.setattr(Page, "figure", lambda *_: None)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from analysis.journals import event_table, read_session
+from analysis.readers.journals import event_table, read_session
 from conditions.journal import find_journals
 from conditions.protocol import preset
 from conditions.study import SessionId, Study

@@ -10,7 +10,7 @@ import pytest
 from sessions import BARE, ROOT, make_study, twostep
 
 import analysis
-from analysis.output import write_table
+from analysis.support.output import write_table
 from run_experiment import main
 
 
@@ -85,8 +85,14 @@ def test_columns_are_named_as_the_file_spells_them(tmp_path):
     file = write_table(tmp_path / "trials.csv", trials)
     options = ["--model", "mb", "--by", "Test Site", "--split", "stick=Second Half", "--out", str(tmp_path)]
     assert main(["fit", str(file), *options]) == 0
-    contrasts = set(pd.read_csv(tmp_path / "mb/differences.csv")["contrast"])
-    assert contrasts == {"True - False", "stick_True - stick_False"}
+    contrasts = set(
+        pd.read_csv(tmp_path / "mb/differences.csv").query("parameter.str.startswith('stick')")["contrast"]
+    )
+    assert contrasts == {
+        "True - False",
+        "stick_True - stick_False",
+        "(True - False) x (stick_True - stick_False)",
+    }
 
 
 def test_a_table_with_load_gets_otto_and_an_earlier_runs_results_step_aside(tmp_path):

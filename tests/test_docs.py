@@ -43,11 +43,11 @@ def lab(tmp_path_factory):
         "pictures.source": "stand-ins",
         "analysis.exclusions": "none",
     }
-    study, names = make_study(folder / "my-study", "tones", settings), list("abcdefgh")
+    study, names = make_study(folder / "my-study", "tones", settings), list("abcdefghijkl")
     for seed, name in enumerate(names):
         play(study, participant=name, seed=seed)
     people = pd.DataFrame(
-        {"participant": names, "age": rng.integers(18, 60, 8), "ocir": rng.integers(40, size=8)}
+        {"participant": names, "age": rng.integers(18, 60, 12), "ocir": rng.integers(40, size=12)}
     )
     people.to_csv(study / "private/participants.csv", index=False)
     people.to_excel(folder / "scores.xlsx", index=False)

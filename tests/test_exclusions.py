@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.exclusions import RULES, apply_exclusions, describe_rule
+from analysis.selection.exclusions import RULES, apply_exclusions, describe_rule
 from conditions.errors import UserError
 from conditions.exclusion_sets import EXCLUSION_SETS
 

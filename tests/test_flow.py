@@ -19,7 +19,7 @@ from sessions import (
     trials_of,
 )
 
-from analysis.journals import read_session
+from analysis.readers.journals import read_session
 from conditions.records import End, Step, Trial
 from experiment.session.agent import simulated_trials
 from stimuli.fractals import Fractal

@@ -249,7 +249,7 @@ def test_damage_inside_a_journal_is_named_and_holds_up_no_one_else(tmp_path, und
 
 
 def test_a_failed_fit_costs_no_data(tmp_path, monkeypatch):
-    monkeypatch.setattr("analysis.session_results.fit", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("analysis.results.session.fit", lambda *_, **__: 1 / 0)
     study = make_study(tmp_path, settings={"trials": 10})
     assert main(["run", str(study), "--participant", "01", "--agent", "istl", "--headless"]) == 0
     assert len(pd.read_csv(study / "sub-01/beh/sub-01_task-twostep_beh.tsv", sep="\t")) == 10

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.regression.levels import ordered_levels
+from analysis.tables.ordering import ordered_levels
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.exclusions import apply_exclusions
 from analysis.live.alarms import FORECASTS, chance_of_failing, early_warnings
+from analysis.selection.exclusions import apply_exclusions
 from analysis.simulation import simulate
 from conditions.columns import CHOICE_COLUMNS
 from conditions.exclusion_sets import EXCLUSION_SETS

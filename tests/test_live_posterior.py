@@ -22,7 +22,7 @@ def assert_agrees(live, trials, every, reference, reference_ess):
     repeats = [live.update(trials) for _ in range(REPEATS)]
     assert repeats[0].ess > 300
     errors = 4.5 * np.sqrt(1 / REPEATS + np.mean([x.ess for x in repeats]) / reference_ess)
-    for name in repeats[0].parameters:
+    for name in [name for name in repeats[0].parameters if name in reference]:
         found, sd = pd.DataFrame([dict(x.parameters[name]) for x in repeats]), reference[f"{name}_sd"]
         assert found["mean"][0] == pytest.approx(reference[name], abs=0.25 * sd)
         for key, values in found.items():

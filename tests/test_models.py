@@ -211,12 +211,15 @@ def test_mistakes_are_named(call, message):
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_built_in_priors_survive_a_file_and_draw_their_moments(model, tmp_path):
-    priors, file = load_priors(model), tmp_path / "priors.json"
+@pytest.mark.parametrize("independent", [False, True])
+def test_built_in_priors_survive_a_file_and_draw_their_moments(model, independent, tmp_path):
+    priors, file = load_priors(model, independent=independent), tmp_path / "priors.json"
     file.write_text(json.dumps(priors_json(priors)), encoding="utf-8-sig")
     assert load_priors(model, file) == priors
     draws = draw_parameters(priors, 100_000, np.random.default_rng(0))
     assert tuple(draws) == MODELS[model].parameters
+    if not independent:
+        draws = pd.DataFrame(priors.rescaling.to_fitted(draws.to_numpy().T).T)
     np.testing.assert_allclose(
         draws.agg(["mean", "std"]).T, [x.moments() for x in priors.values()], rtol=0.1, atol=1e-9
     )
@@ -225,13 +228,13 @@ def test_built_in_priors_survive_a_file_and_draw_their_moments(model, tmp_path):
 def test_a_model_with_a_parameter_fixed_keeps_its_other_built_in_distributions():
     for name in "typical-two-decay", "istl-fixed", "otto":
         expected = {x: prior for x, prior in load_priors(name).items() if x != "stick"}
-        assert load_priors(MODELS[name].fix(stick=0)) == expected
+        assert dict(load_priors(MODELS[name].fix(stick=0))) == expected
 
 
 def test_levels_share_one_built_in_distribution():
     assert load_priors("otto")["w_load"] == load_priors("otto")["w_free"]
     levels = load_priors("istl", names=["beta_mb_0", "beta_mb_1"])
-    assert levels["beta_mb_0"] == levels["beta_mb_1"] == load_priors("istl")["beta_mb"]
+    assert levels["strength_0"] == levels["strength_1"] == load_priors("istl")["strength"]
 
 
 @pytest.mark.parametrize(
@@ -246,7 +249,9 @@ def test_levels_share_one_built_in_distribution():
 )
 def test_bad_priors_are_named(entry, message):
     with pytest.raises(UserError, match=f"beta2.*{message}"):
-        load_priors("istl", {**load_priors("istl"), "beta2": entry})
+        load_priors("istl", load_priors("istl", independent=True) | {"beta2": entry})
+    with pytest.raises(UserError, match=f"beta2.*{message}"):
+        load_priors("istl", priors_json(load_priors("istl")) | {"beta2": entry})
 
 
 def test_bad_priors_files_are_named(tmp_path):

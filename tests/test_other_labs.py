@@ -12,8 +12,8 @@ from other_labs import SIX, builder, jspsych, made_up, same_trials, suggested
 from pandas.testing import assert_frame_equal
 from scipy.io import savemat
 
-from analysis.pairs import stay_table
 from analysis.readers import read_data
+from analysis.tables.pairs import stay_table
 from conditions.errors import UserError
 from conditions.walks import read_walks
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.pairs import response_times, second_stage_pairs, stay_pairs, stay_table
 from analysis.readers import read_trials
 from analysis.simulation import simulate
+from analysis.tables.pairs import response_times, second_stage_pairs, stay_pairs, stay_table
 from conditions.errors import UserError
 from conditions.protocol import preset
 

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from analysis.output import table_text
-from analysis.questionnaires import QUESTIONNAIRES, high_groups, summarise_questionnaires
 from analysis.readers import read_data
+from analysis.readers.questionnaires import QUESTIONNAIRES, high_groups, summarise_questionnaires
 from analysis.selection import select
+from analysis.support.output import table_text
 from conditions.errors import UserError
 
 TRIALS = "participant,trial,choice1,state2,choice2,reward,group\n007,1,1,1,1,1,dual\nNA,1,1,1,1,1,single\n"

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from analysis import analyse, fit, get_model, load_protocol, loglik, preset, select, simulate
-from analysis.journals import event_table
 from analysis.models.distributions import Beta, Fixed, Gamma, Normal
 from analysis.models.priors import draw_parameters, load_priors, priors_json
 from analysis.pilot import run_pilot, session_minutes, write_pilot
@@ -21,6 +20,7 @@ from analysis.pilot.effects import read_effect
 from analysis.pilot.studies import study_with_effect
 from analysis.pilot.summaries import correlation_rows, power_gain, recovery_rows, summarise, wilson
 from analysis.pilot.sweep import study_seed
+from analysis.readers.journals import event_table
 from conditions.errors import UserError
 from conditions.journal import find_journals
 from conditions.protocol import protocol_text
@@ -49,7 +49,7 @@ def study_folder(folder, name="standard", settings=None):
 
 
 def test_recovery_is_near_a_brute_force_posterior_mean():
-    result = pilot("recovery", preset(), priors="sharp", n=80)
+    result = pilot("recovery", preset(), priors="sharp", n=80, independent=True)
     simulation = simulate(preset(), "istl", 80, study_seed(0, 80, 1), SHARP)
     draws = draw_parameters(SHARP, 150_000, np.random.default_rng(0))
     means = []
@@ -157,7 +157,7 @@ def test_power_uses_the_exclusions_and_analyses_of_analyse():
 
     row = pilot("power", protocol, test="fit", **options).studies.iloc[0]
     differences = fit(kept.trials, "istl", by="group", seed=study_seed(0, 30, 1)).differences
-    assert -row["estimate"] == pytest.approx(differences.set_index("parameter").loc["beta_mb", "difference"])
+    assert -row["estimate"] == pytest.approx(differences.set_index("parameter").loc["strength", "difference"])
 
 
 def test_without_an_effect_the_statistic_is_standard_normal():
@@ -242,7 +242,7 @@ def test_spellings_of_an_effect(text):
 @pytest.mark.parametrize(
     ("kind", "name", "options", "remedy"),
     [
-        ("power", "tones", {}, '"beta_mb x0.5 by group"'),
+        ("power", "tones", {}, '"model_based x0.5 by group"'),
         ("power", "tones", {"effect": "beta_mb 0.5 by group"}, "A change adds"),
         ("power", "tones", {"effect": "betamb x0.5 by group"}, "Did you mean beta_mb?"),
         ("power", "tones", {"effect": "beta_mb x0.5 by gruop"}, "Did you mean group?"),
@@ -298,10 +298,10 @@ def test_where_the_generating_distributions_come_from(tmp_path):
         (study / "fit" / model / "priors.json").write_text(text, encoding="utf-8")
 
     def sticks(priors):
-        designs = make_designs("models", study, {}, {}, ["istl", "typical"], priors, None, "regression")
-        return [design.priors["stick"].mean for design in designs]
+        designs = make_designs("models", study, {}, {}, ["istl", "typical"], priors, None, None, False)
+        return [design.priors["stick"].moments()[0] for design in designs]
 
-    assert sticks(None) == [3, load_priors("typical")["stick"].mean]
+    assert sticks(None) == [3, load_priors("typical")["stick"].moments()[0]]
     assert sticks(study / "fit") == [3, 4]
     assert sticks(study / "fit" / "typical" / "priors.json") == [4, 4]
     assert sticks("sharp") == [0.84, 0.84]
@@ -324,6 +324,6 @@ def test_recovery_report_of_a_sweep(tmp_path):
     table = pd.read_csv(tmp_path / "recovery.csv").pivot(index="parameter", columns="trials", values="r")
     assert table.loc["decay"].isna().all()  # no true differences, so nothing to correlate
     assert table[120].mean() > table[20].mean()
-    assert len(pd.read_csv(tmp_path / "correlations.csv")) == 2 * 8 * 8
+    assert len(pd.read_csv(tmp_path / "correlations.csv")) == 2 * 11 * 11  # with strength and the two scores
     assert {file.stem for file in (tmp_path / "figures").iterdir()} == {"recovery", "estimates", "ranking"}
     assert "&lt;b&gt;ours" in report.read_text(encoding="utf-8")

@@ -13,11 +13,11 @@ import pytest
 
 from analysis import get_model, preset
 from analysis.models.priors import priors_json
-from analysis.output import table_text
 from analysis.pilot import run_pilot, sweep
 from analysis.pilot.designs import SHARP
 from analysis.pilot.studies import STUDIES
 from analysis.pilot.sweep import PROGRESS_FILE, run_job
+from analysis.support.output import table_text
 from conditions.errors import UserError
 from conditions.protocol import protocol_text
 
@@ -154,7 +154,7 @@ def test_a_script_needs_no_guard_and_may_bring_its_own_model(tmp_path):
     script = """
 from analysis import Model, preset
 from analysis.models import parts
-from analysis.output import table_text
+from analysis.support.output import table_text
 from analysis.pilot import run_pilot
 
 def planning(v, beta_mb: parts.Positive):
@@ -168,7 +168,7 @@ print(len(one), one.equals(two), one.equals(four))
 """
     (tmp_path / "script.py").write_text(script, encoding="utf-8")
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.split() == ["started", "48", "True", "True"], done.stderr
+    assert done.stdout.split() == ["started", "72", "True", "True"], done.stderr
 
 
 def wait_for(condition):

@@ -23,7 +23,7 @@ from sessions import make_study, stopping_after, trials_of
 
 import analysis
 from analysis.readers.dataset import read_account
-from analysis.study_status import study_status
+from analysis.results.status import study_status
 from conditions.account import Account
 from conditions.errors import UserError
 from conditions.study import Study

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from analysis.output import table_text
 from analysis.readers import read_data, read_trials, sheets, sources, tidy
+from analysis.support.output import table_text
 from conditions.columns import COLUMNS
 from conditions.errors import UserError
 

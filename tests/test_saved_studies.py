@@ -7,7 +7,7 @@ import pytest
 from sessions import ROOT, journal_of, play, trials_of
 
 import analysis
-from analysis.derive import rebuild
+from analysis.study_files.rebuild import rebuild
 
 SAVED = sorted((ROOT / "tests/fixtures/studies").iterdir())
 

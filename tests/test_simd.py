@@ -3,8 +3,9 @@ import re
 import llvmlite.binding as llvm
 import pytest
 
-from analysis.models import MODELS, simd
-from analysis.models.steps import scoring_step
+from analysis.models import MODELS
+from analysis.models.compiled import simd
+from analysis.models.compiled.steps import scoring_step
 
 
 @pytest.mark.parametrize("triple", ["x86_64-unknown-linux-gnu", "x86_64-pc-windows-msvc"])

@@ -17,7 +17,7 @@ from sessions import BARE, Person, WatchedRig, journal_of, make_study, play, sto
 
 import analysis
 from analysis.reports.page import Page
-from analysis.results_folder import check_results_folder
+from analysis.support.results_folder import check_results_folder
 from conditions.errors import UserError
 from conditions.exclusion_sets import EXCLUSION_SETS
 from stimuli.photos import load_photos

@@ -11,9 +11,9 @@ from analysis.readers import Dataset
 from analysis.regression import regress
 from analysis.reports.methods import methods
 from analysis.reports.study import write_study_report
+from analysis.results.study import analyse, stroop_trade_off
 from analysis.selection import select
 from analysis.simulation import simulate
-from analysis.study import analyse, stroop_trade_off
 from conditions.errors import UserError
 from conditions.protocol import preset
 

@@ -11,9 +11,9 @@ import pytest
 from sessions import BARE, EVERYTHING, Person, WatchedRig, journal_of, make_study, play, trials_of
 
 import analysis
-from analysis.bids import write_tables
-from analysis.derive import rebuild
-from analysis.export import export
+from analysis.study_files.bids import write_tables
+from analysis.study_files.export import export
+from analysis.study_files.rebuild import rebuild
 from conditions.account import Account
 from conditions.errors import UserError
 from conditions.study import Study
@@ -233,7 +233,8 @@ def test_a_table_that_is_open_in_excel_costs_no_data(tmp_path, monkeypatch, caps
 
 def test_the_session_report_names_its_verdicts_and_its_prior(tmp_path):
     study = make_study(tmp_path, settings={"agent.miss_rate": 0.2, "analysis.priors": "earlier.json"})
-    priors = analysis.fit(analysis.simulate(analysis.preset(), "istl", 1).trials, "istl", "built-in").priors
+    trials = analysis.simulate(analysis.preset(), "istl", 1).trials
+    priors = analysis.fit(trials, "istl", "built-in", independent=True).priors
     entries = {name: {"family": prior.family, **vars(prior)} for name, prior in priors.items()}
     (study / "earlier.json").write_text(
         json.dumps(entries | {"stick": {"family": "normal", "mean": 3, "sd": 0.001}})

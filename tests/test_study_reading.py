@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 from pandas.testing import assert_frame_equal
 
-from analysis.export import export
-from analysis.journals import read_session
 from analysis.readers import read_data, studies
+from analysis.readers.journals import read_session
 from analysis.selection import select
+from analysis.study_files.export import export
 from conditions.errors import UserError
 from conditions.protocol import preset, protocol_text
 from experiment.commands.init import create_study

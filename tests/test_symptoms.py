@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis.questionnaires import high_groups
 from analysis.readers import Dataset, read_data
+from analysis.readers.questionnaires import high_groups
 from analysis.reports.page import Page
 from analysis.reports.symptoms import add_symptoms
 from analysis.rope import condition_by_group, hdi
@@ -93,7 +93,11 @@ def study():
     people["worry"] = 2 * np.log(estimates["gamma"]) - estimates["alpha"] + (people["site"] == "y")
     people["ocir"], people["pswq"] = [None, *range(15, 26)], [70] + [30] * 11
     fit = SimpleNamespace(
-        participants=estimates.join(estimates.add_suffix("_sd")).reset_index(), undetermined=["gamma"]
+        participants=estimates.reset_index(),
+        names=list(estimates),
+        scores=[],
+        priors={},
+        undetermined=["gamma"],
     )
     selection = select(Dataset(blocks=BLOCKS.drop(columns="group"), participants=people.reset_index()))
     return analyse_symptoms(selection, fit, ["site"]), estimates

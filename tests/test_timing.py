@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sessions import BARE, EVERYTHING, WatchedRig, events_of, journal_of, make_study, play, trials_of
 
-from analysis.derive import write_report
+from analysis.study_files.rebuild import write_report
 from conditions.protocol import preset
 from conditions.study import Study
 from experiment.rigs.frames import FrameGrid

@@ -16,8 +16,8 @@ from analysis.models.distributions import Normal, Varying
 from analysis.models.joint_priors import JointPriors, Margin
 from analysis.models.priors import priors_json
 from analysis.models.quantiles import GRID, GRID_MASS, tabulate
-from analysis.output import write_text
 from analysis.readers import read_trials
+from analysis.support.output import write_text
 
 
 def nearest_link(margin: Margin) -> Varying:

@@ -15,8 +15,8 @@ from analysis.models import MODELS, Model, get_model
 from analysis.models.levels import Split
 from analysis.models.priors import PriorSource, load_priors
 from analysis.models.sequences import encode, numbers
-from analysis.progress import progress
 from analysis.readers import tidy
+from analysis.support.progress import progress
 from conditions.errors import UserError
 
 

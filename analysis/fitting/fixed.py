@@ -26,9 +26,10 @@ def fit_fixed(
     model = data.everyone.model
     joint = isinstance(priors, JointPriors)
     histories = data.sessions() if joint else data.people()
-    summarise = Summariser(model, data.levels, len(histories), rescaled=joint)
+    ess = final_ess(len(histories))
+    summarise = Summariser(model, data.levels, len(histories), ess, rescaled=joint)
     sampler = Sampler(histories, scale_for(priors, len(histories)), rng, threads)
-    posteriors = sampler.sweep(final_ess(len(histories)), summarise)
+    posteriors = sampler.sweep(ess, summarise)
 
     varying = [name for name, prior in priors.items() if prior.family != "fixed"]
     k = len(priors) + len(varying)

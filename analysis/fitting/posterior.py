@@ -1,5 +1,6 @@
 """What a weighted sample says of one person: their parameters and their scores."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -57,15 +58,18 @@ def describe(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 class Summariser:
     """Turns samples into posteriors, for one model and one way of splitting its parameters."""
 
-    def __init__(self, model: Model, levels: Levels, people: int, rescaled: bool) -> None:
-        """`rescaled` is whether the priors are on parameters such as `strength`, which are then given too."""
+    def __init__(self, model: Model, levels: Levels, people: int, ess: float, rescaled: bool) -> None:
+        """For samples of about `ess` effective draws.
+
+        `rescaled` is whether the priors are on parameters such as `strength`, which are then given too.
+        """
         self.scorer = Scorer(model, levels)
         self.rescaling = Rescaling(model, levels.names)
         self.rescaled_rows = self.rescaling.changed if rescaled else []
         rescaled_names = [self.rescaling.fitted_names[row] for row in self.rescaled_rows]
         self.names = [*levels.names, *rescaled_names, *self.scorer.names]
         self.kept = int(np.clip(200_000 // people, 100, 1000))  # draws
-        self.scored = self.kept * -(-1000 // self.kept)  # the next multiple from 1,000
+        self.scored = self.kept * math.ceil(ess / 2 / self.kept)  # a score costs three likelihoods
         self.shuffle = np.random.default_rng(0).permutation(self.kept)  # or like draws would stand together
 
     def __call__(self, sample: Sample, evidence_weights: np.ndarray | None = None) -> Posterior:

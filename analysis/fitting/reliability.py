@@ -9,7 +9,7 @@ from analysis.fitting.posterior import INTERVAL
 from analysis.fitting.result import Fit
 from analysis.models.sequences import encode
 from analysis.readers import tidy
-from analysis.regression.levels import named_sessions, ordered_levels
+from analysis.tables.ordering import named_sessions, ordered_levels
 
 COLUMNS = ["measure", "kind", "estimate", "low", "high"]
 FEWEST_PEOPLE = 5

@@ -9,12 +9,12 @@ import numpy as np
 from analysis.fitting import mixture
 from analysis.fitting.mixture import COMPONENTS, MOST_DRAWS, POOL, PRIOR_SHARE
 from analysis.fitting.scale import JointScale, Scale
+from analysis.models.compiled.steps import scoring_step
 from analysis.models.distributions import Priors
 from analysis.models.likelihood import score
 from analysis.models.quantiles import GRID
 from analysis.models.sequences import History
-from analysis.models.steps import scoring_step
-from analysis.models.threads import thread_map
+from analysis.support.threads import thread_map
 from conditions.errors import UserError
 
 R = TypeVar("R")

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.fitting.joint.terms import MAX_LEVELS, Term, Terms, make_term
 from analysis.models.sequences import Encoded
 from analysis.regression import covariate_table
-from analysis.regression.levels import named_sessions
+from analysis.tables.ordering import named_sessions
 from conditions.errors import UserError, listed, suggest
 
 MAX_SESSIONS = 30  # of one person

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.journals import read_session
 from analysis.live.follow import Follower
 from analysis.live.posterior import LivePosterior
 from analysis.live.updates import Update, append_update, new_update_file
 from analysis.models.priors import BUILT_IN
+from analysis.readers.journals import read_session
 from conditions.columns import REQUIRED
 from conditions.errors import UserError
 from conditions.records import Trial

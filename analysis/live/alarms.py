@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import betabinom
 
-from analysis.exclusions import COMPARISONS, RULES, apply_exclusions
+from analysis.selection.exclusions import COMPARISONS, RULES, apply_exclusions
 from conditions.exclusion_sets import EXCLUSION_SETS
 from conditions.protocol import Protocol
 

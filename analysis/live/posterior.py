@@ -57,7 +57,7 @@ class LivePosterior:
         trials = trials.filter([*READ, "transition"])  # checking the rest takes time
         data = encode(self.own.model, trials)
         own = self.own.sample(data)
-        summarise = Summariser(self.own.model, data.levels, 1, isinstance(self.own.priors, JointPriors))
+        summarise = Summariser(self.own.model, data.levels, 1, ESS, isinstance(self.own.priors, JointPriors))
         person = summarise(own)
         estimates = {}
         for name in [*summarise.scorer.names, *self.own.priors]:

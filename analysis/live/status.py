@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from analysis.journals import event_table, read_session
 from analysis.live.alarms import early_warnings
 from analysis.live.updates import Estimates, Update
-from analysis.pairs import stay_table
+from analysis.readers.journals import event_table, read_session
+from analysis.tables.pairs import stay_table
 from conditions.journal import Journal
 from conditions.records import Begin, End, Pause, Sitting, Start, Trial
 from conditions.schema import Analysis

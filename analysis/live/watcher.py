@@ -10,11 +10,11 @@ from pathlib import Path
 import psutil
 
 from analysis.live.follow import Follower, Tails
+from analysis.live.page import STATE_FILE, card_body, card_head, page_html, state_script
 from analysis.live.status import Status, session_status
 from analysis.live.updates import parse_update, update_files
-from analysis.output import write_text
-from analysis.reports.live import STATE_FILE, card_body, card_head, page_html, state_script
-from analysis.results_folder import refuse_unless_it_holds
+from analysis.support.output import write_text
+from analysis.support.results_folder import refuse_unless_it_holds
 from conditions.account import Account
 from conditions.errors import UserError
 from conditions.study import SessionId, Study, is_study

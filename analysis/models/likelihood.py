@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
-from analysis.models.kernel import follow_trials, score_trials
+from analysis.models.compiled.kernel import follow_trials, score_trials
+from analysis.models.compiled.steps import FOLLOWING, SCORING, following_step, row_count, scoring_step, unpack
 from analysis.models.levels import Split, parameter_rows
 from analysis.models.model import rule_parameters
 from analysis.models.sequences import READ, Encoded, History, encode
-from analysis.models.steps import FOLLOWING, SCORING, following_step, row_count, scoring_step, unpack
-from analysis.models.threads import thread_map
+from analysis.support.threads import thread_map
 from conditions.errors import UserError
 
 DRAWS_A_TASK = 1 << 14

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
-from analysis.models.kernel import play_trials
+from analysis.models.compiled.kernel import play_trials
+from analysis.models.compiled.steps import FOLLOWING, following_step, row_count
 from analysis.models.levels import Split, find_levels, parameter_rows, recent_load
 from analysis.models.model import RECENT_LOAD
-from analysis.models.steps import FOLLOWING, following_step, row_count
 from conditions.columns import DEFAULT_COMMON_PROBABILITY
 from conditions.errors import UserError
 

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
-from analysis.models.kernel import probe_trials
+from analysis.models.compiled.kernel import probe_trials
+from analysis.models.compiled.steps import PROBING, probing_step, row_count
 from analysis.models.levels import Levels, Split
 from analysis.models.likelihood import parameters_by_session
 from analysis.models.sequences import History, encode
-from analysis.models.steps import PROBING, probing_step, row_count
 
 SCORES = ("model_based", "model_free")
 ROWS = row_count(PROBING)

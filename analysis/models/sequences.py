@@ -10,8 +10,8 @@ import pandas as pd
 
 from analysis.models.levels import Levels, Split, find_levels, recent_load
 from analysis.models.model import RECENT_LOAD, Model
-from analysis.pairs import were_common
 from analysis.readers import tidy
+from analysis.tables.pairs import were_common
 from conditions.columns import CHOICE_COLUMNS, DEFAULT_COMMON_PROBABILITY, REQUIRED
 
 READ = (*REQUIRED, "session", "load", "common_probability")  # unless a parameter is split

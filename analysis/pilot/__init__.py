@@ -106,6 +106,6 @@ def run_pilot(
 def write_pilot(kind: str, study: StudySource, out: str | PathLike[str], **options: Any) -> Path:
     """As `run_pilot`, and write the report and the tables. Returns the report."""
     pilot = run_pilot(kind, study, out, **options)
-    from analysis.reports.pilot import pilot_page  # late, so that a mistake shows before matplotlib loads
+    from analysis.pilot.report import pilot_page  # late, so that a mistake shows before matplotlib loads
 
     return pilot_page(pilot).save(Path(out))

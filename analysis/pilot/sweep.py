@@ -24,8 +24,8 @@ from threadpoolctl import ThreadpoolController
 from analysis.models import get_model
 from analysis.pilot.designs import Design
 from analysis.pilot.studies import STUDIES
-from analysis.progress import progress
-from analysis.workers import local_workers
+from analysis.support.progress import progress
+from analysis.support.workers import local_workers
 from conditions.errors import UserError
 
 PROGRESS_FILE = "progress.jsonl"
@@ -55,7 +55,11 @@ def code_version() -> str:
         for pattern in ("analysis/**/*.py", "analysis/models/*.json", "conditions/*.py")
         for file in root.glob(pattern)
     ]
-    texts = sorted(file.read_text(encoding="utf-8") for file in files if file.parent.name != "reports")
+    texts = sorted(
+        file.read_text(encoding="utf-8")
+        for file in files
+        if "report" not in file.relative_to(root).as_posix()
+    )
     return digest(texts, [version(name) for name in LIBRARIES])
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.readers.values import NO_VALUE, as_text
-from analysis.results_folder import EARLIER, MARKER, written_files
+from analysis.support.results_folder import EARLIER, MARKER, written_files
 from conditions.journal_files import real_name
 from conditions.study import Study
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from analysis.readers.matlab import is_matlab
-from analysis.results_folder import EARLIER, MARKER, written_files
+from analysis.support.results_folder import EARLIER, MARKER, written_files
 from conditions.errors import UserError
 
 # A file of these kinds that cannot be read stops the reading. Any other is tried, and passed over.

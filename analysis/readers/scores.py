@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 
-from analysis.questionnaires import QUESTIONNAIRES, Questionnaire
+from analysis.readers.questionnaires import QUESTIONNAIRES, Questionnaire
 from analysis.readers.values import FILE, as_numbers, place, refuse
 from conditions.errors import UserError, listed
 

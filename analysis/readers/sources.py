@@ -11,7 +11,6 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from analysis.progress import progress
 from analysis.readers.advice import advise
 from analysis.readers.file_names import note_namesakes, without_tutorials
 from analysis.readers.folders import TABLE_SUFFIXES, contents, expand, is_results
@@ -20,6 +19,7 @@ from analysis.readers.layout import Layout
 from analysis.readers.rows import keep_rows
 from analysis.readers.sheets import Sheet, name_key, read_sheets, sheet_of_frame
 from analysis.readers.soundness import check_two_step
+from analysis.support.progress import progress
 from conditions.columns import BLOCK_COLUMNS, REQUIRED
 from conditions.errors import UserError, listed
 

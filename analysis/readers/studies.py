@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from analysis.journals import read_session
 from analysis.readers.by_hand import other_tables, participant_tables
 from analysis.readers.designs import designs_of, differences, material_differences
+from analysis.readers.journals import read_session
 from analysis.readers.values import FILE, ROW
 from conditions.account import Account, Entry
 from conditions.errors import UserError, listed

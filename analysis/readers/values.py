@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.output import FORMULA
+from analysis.support.output import FORMULA
 from conditions.errors import UserError
 
 # While a table is read, these columns say where each row came from. No header can give such a name.

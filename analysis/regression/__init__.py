@@ -16,10 +16,10 @@ from analysis.regression.covariates import (
 from analysis.regression.designs import BY_GROUP, DESIGNS, Design, require
 from analysis.regression.factors import add_groups, add_sessions, choose_groups, choose_sessions
 from analysis.regression.inference import coefficient_tests, contrast_tests
-from analysis.regression.levels import anyone_came_again
 from analysis.regression.linear import fit_linear
 from analysis.regression.mixed import MixedFit, fit_logistic
 from analysis.regression.terms import NotEstimableError, Weights, check_size, product
+from analysis.tables.ordering import anyone_came_again
 from conditions.errors import UserError, listed, suggest
 
 FEW_PARTICIPANTS = 20

@@ -9,15 +9,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from analysis.pairs import (
-    KEYS_BACK,
-    has,
-    response_times,
-    second_stage_pairs,
-    second_stage_times,
-    stay_pairs,
-)
-from analysis.regression.levels import named_sessions
 from analysis.regression.terms import (
     NotEstimableError,
     Terms,
@@ -28,6 +19,15 @@ from analysis.regression.terms import (
     interact,
     levels_of,
     with_intercept,
+)
+from analysis.tables.ordering import named_sessions
+from analysis.tables.pairs import (
+    KEYS_BACK,
+    has,
+    response_times,
+    second_stage_pairs,
+    second_stage_times,
+    stay_pairs,
 )
 
 LAGS = ("lag0", "lag1", "lag2")

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from analysis.regression.designs import Design
-from analysis.regression.levels import anyone_came_again, ordered_levels
 from analysis.regression.terms import (
     MAX_LEVELS,
     NotEstimableError,
@@ -19,6 +18,7 @@ from analysis.regression.terms import (
     sum_coded,
     sum_codes,
 )
+from analysis.tables.ordering import anyone_came_again, ordered_levels
 from conditions.errors import listed
 
 

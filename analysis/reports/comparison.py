@@ -14,10 +14,10 @@ from analysis.fitting import Comparison, Fit
 from analysis.fitting.draws import netcdf
 from analysis.fitting.replay import replay
 from analysis.models.priors import AnyPriors, priors_json
-from analysis.pairs import stay_table
 from analysis.reports.page import BLUE, COLOURS, GREEN, GREY, STYLE, Page, new_figure, styled
 from analysis.reports.scores import add_reliability, add_tests, with_interval
 from analysis.reports.stay import BAR_WIDTH, TRANSITION_COLOURS, label_stay, transition_key
+from analysis.tables.pairs import stay_table
 from conditions.protocol import Protocol
 
 STEPS = {  # Figure S3 of Sharp, Dolan and Eldar

@@ -5,7 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.exclusions import (
+from analysis.reports.page import BLUE, RED, STYLE, Page, new_figure, styled
+from analysis.selection import Selection
+from analysis.selection.exclusions import (
     FLAGGED,
     NOT_COMPUTED,
     RULE_LABELS,
@@ -14,8 +16,6 @@ from analysis.exclusions import (
     describe_rule,
     describe_value,
 )
-from analysis.reports.page import BLUE, RED, STYLE, Page, new_figure, styled
-from analysis.selection import Selection
 from conditions.errors import listed
 
 

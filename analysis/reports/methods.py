@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from analysis.exclusions import describe_rule
 from analysis.reports.symptoms import symptom_methods
 from analysis.reports.wording import series
-from analysis.study import StudyResults
+from analysis.results.study import StudyResults
+from analysis.selection.exclusions import describe_rule
 from conditions.errors import listed
 from conditions.protocol import Protocol
 from conditions.schedule import stretches

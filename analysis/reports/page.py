@@ -13,8 +13,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from analysis.output import table_text
-from analysis.results_folder import save_results
+from analysis.support.output import table_text
+from analysis.support.results_folder import save_results
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = BLUE, ORANGE, GREEN, RED, SKY, PINK = (

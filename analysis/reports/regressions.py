@@ -10,7 +10,7 @@ from analysis.regression import FEW_PARTICIPANTS, Regression
 from analysis.regression.designs import BY_GROUP
 from analysis.reports.page import Page
 from analysis.reports.stay import rt_figure, slowing_figure, stay_figure
-from analysis.study import StudyResults
+from analysis.results.study import StudyResults
 
 
 class Section(NamedTuple):

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.exclusions import FLAGGED, NOT_COMPUTED, RULES, describe_rule, describe_value
 from analysis.fitting import Fit
-from analysis.journals import Session
 from analysis.models.scores import SCORES
+from analysis.readers.journals import Session
 from analysis.reports.page import BLUE, GREEN, GREY, ORANGE, RED, STYLE, Page, styled
 from analysis.reports.scores import MEANING
 from analysis.reports.stay import stay_figure
-from analysis.session_results import SessionResults
+from analysis.results.session import SessionResults
+from analysis.selection.exclusions import FLAGGED, NOT_COMPUTED, RULES, describe_rule, describe_value
 from conditions.records import Pause, Signed, Sitting, Step
 
 

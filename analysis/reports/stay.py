@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from analysis.regression.levels import ordered_levels
 from analysis.reports.page import BLUE, GREY, ORANGE, STYLE, new_figure, styled
+from analysis.tables.ordering import ordered_levels
 
 TRANSITION_COLOURS = {"common": BLUE, "rare": ORANGE}
 BAR_WIDTH = 0.38

@@ -9,7 +9,7 @@ from analysis.reports.methods import methods
 from analysis.reports.page import STYLE, Page, new_figure, styled
 from analysis.reports.regressions import SECTIONS, add_main_effects, add_section, p_text
 from analysis.reports.symptoms import add_symptoms
-from analysis.study import StudyResults, TradeOff
+from analysis.results.study import StudyResults, TradeOff
 
 
 def write_study_report(results: StudyResults, out: Path | str) -> Path:

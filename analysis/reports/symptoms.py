@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.ndimage import gaussian_filter1d
 
-from analysis.questionnaires import QUESTIONNAIRES
+from analysis.readers.questionnaires import QUESTIONNAIRES
 from analysis.reports.page import BLUE, GREY, ORANGE, RED, SKY, STYLE, Page, new_figure, styled
 from analysis.rope import DRAWS, EFFECT_SD, INTERACTION_SCALE, INTERCEPT_SD, PARTICIPANT_SCALE, Posterior
 from analysis.symptoms import EVERYONE, LOGGED, SymptomResults

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from analysis.output import write_text
-from analysis.results_folder import refuse_unless_it_holds
+from analysis.support.output import write_text
+from analysis.support.results_folder import refuse_unless_it_holds
 from conditions.errors import UserError
 from conditions.protocol import Protocol, load_protocol
 from conditions.study import Study

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import analysis
-from analysis.bids import write_tables
-from analysis.derive import write_report
-from analysis.progress import progress
 from analysis.reports.study import write_study_report
-from analysis.results_folder import check_results_folder
+from analysis.study_files.bids import write_tables
+from analysis.study_files.rebuild import write_report
+from analysis.support.progress import progress
+from analysis.support.results_folder import check_results_folder
 from conditions.account import Account
 from conditions.errors import UserError
 from conditions.journal import find_journals

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from analysis.bids import describe_dataset
+from analysis.study_files.bids import describe_dataset
 from conditions.errors import UserError
 from conditions.protocol import Protocol, protocol_text
 from conditions.study import Study

@@ -19,6 +19,6 @@ def add_note(request: Request) -> None:
     with closing(JournalWriter(study, who, "note")) as writer:
         writer.append(Note(**request.signature()))
     if entry.is_sound:
-        from analysis.derive import write_report
+        from analysis.study_files.rebuild import write_report
 
         write_report(Account(study), who, load_protocol(study.root).analysis)

@@ -1,6 +1,6 @@
 """`twostep choose`: which of a session's clashing files counts. The others stay on the disk, out of use."""
 
-from analysis.bids import retire
+from analysis.study_files.bids import retire
 from conditions.account import Account
 from conditions.errors import UserError, listed, suggest
 from conditions.journal import check_joins, describe_file, longest, once_only

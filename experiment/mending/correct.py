@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from analysis.bids import amend_participants
-from analysis.results_folder import EARLIER, set_aside
+from analysis.study_files.bids import amend_participants
+from analysis.support.results_folder import EARLIER, set_aside
 from conditions.account import Account, Entry
 from conditions.errors import UserError, listed, suggest
 from conditions.journal_files import JournalFile

@@ -7,12 +7,12 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from analysis.output import write_text
 from analysis.readers.by_hand import other_tables, participant_tables
 from analysis.readers.formats import Layout
 from analysis.readers.participants import cells_of, loosely, read_cells, sheets_of_people
 from analysis.readers.values import ORIGIN, ROW
-from analysis.results_folder import MARKER
+from analysis.support.output import write_text
+from analysis.support.results_folder import MARKER
 from conditions.account import ERASED, Account
 from conditions.errors import UserError, listed
 from conditions.journal_files import TOKEN, JournalFile, real_name

@@ -6,9 +6,9 @@ from contextlib import closing
 from datetime import timedelta
 from typing import Any
 
-from analysis.bids import amend_participants, list_participants, refresh_tables
-from analysis.derive import write_report
-from analysis.output import write_text
+from analysis.study_files.bids import amend_participants, list_participants, refresh_tables
+from analysis.study_files.rebuild import write_report
+from analysis.support.output import write_text
 from conditions.account import Account
 from conditions.journal_files import JournalFile
 from conditions.protocol import load_protocol

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from analysis.bids import retire
+from analysis.study_files.bids import retire
 from conditions.account import Account
 from conditions.columns import COLUMNS, EVENT_COLUMNS, Column
 from conditions.errors import UserError

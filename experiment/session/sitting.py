@@ -128,7 +128,7 @@ def wrap_up(ready: Prepared, reporter: Background | None) -> None:
         due = "Finished. Bonus to pay" if journal.finished else "Earned so far"
         ready.request.say(f"{due}: {journal.earnings.bonus:.2f}.")
         if not (reporter and reporter.finish(REPORT_SECONDS)):
-            from analysis.derive import derive
+            from analysis.study_files.rebuild import derive
 
             derive(study, who, ready.protocol.analysis)
     except Exception as error:
@@ -151,7 +151,7 @@ def run_session(request: Request) -> bool:
             if request.headless:
                 return VirtualRig()
             rig = checks.open_rig(protocol, ready.font, request.windowed)
-            for module in ("analysis.derive", "analysis.live"):
+            for module in ("analysis.study_files.rebuild", "analysis.live"):
                 with suppress(OSError):
                     helpers[module] = Background(module, study, who, protocol.analysis)
             return rig
@@ -163,7 +163,7 @@ def run_session(request: Request) -> bool:
         try:
             stopped = conduct(ready, make_rig, on_end)
         finally:
-            wrap_up(ready, helpers.get("analysis.derive"))
+            wrap_up(ready, helpers.get("analysis.study_files.rebuild"))
             for helper in helpers.values():
                 helper.finish(0.5)
     if stopped:

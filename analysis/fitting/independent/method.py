@@ -37,8 +37,9 @@ def fit_independent(
     family = Family(model, data.names, floors)
     members = {} if groups_of_sessions is None else find_members(data, groups_of_sessions)
     pooled = fit_group(family, people, family.coordinates(start) if start else family.centre, rng, threads)
-    summarise = Summariser(model, data.levels, len(people), rescaled=False)
-    posteriors = posteriors_in_group(pooled, final_ess(len(people)), summarise)
+    ess = final_ess(len(people))
+    summarise = Summariser(model, data.levels, len(people), ess, rescaled=False)
+    posteriors = posteriors_in_group(pooled, ess, summarise)
     pooled_evidence = [(posterior.log_evidence, posterior.variance) for posterior in posteriors]
 
     groups = {} if members else {EVERYONE: pooled}

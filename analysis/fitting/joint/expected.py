@@ -14,7 +14,7 @@ from analysis.fitting.joint.search import Peak, balanced_normals
 from analysis.fitting.joint.terms import Setting
 from analysis.fitting.scale import Scale
 from analysis.models.scores import Scorer
-from analysis.models.threads import thread_map
+from analysis.support.threads import thread_map
 
 DRAWS = 2048  # of the group-level numbers
 CASTS = 32  # sets of stand-ins, which take turns over those draws

@@ -30,13 +30,14 @@ class JointFit:
         self.rng = rng
         evidence = first_evidence(data, rng, threads)
         population, sessions = evidence.population, len(evidence.people)
-        self.summarise = Summariser(data.everyone.model, data.levels, sessions, rescaled=True)
+        ess = final_ess(sessions)
+        self.summarise = Summariser(data.everyone.model, data.levels, sessions, ess, rescaled=True)
         self.reference = population.reference
         self.repeated = evidence.visits.repeated
         self.peak = find_peak(evidence, np.zeros(population.size))
         self.priors = population.priors(self.peak.point)
 
-        self.posteriors = session_posteriors(self.peak, self.summarise, final_ess(sessions))
+        self.posteriors = session_posteriors(self.peak, self.summarise, ess)
         self.information, self.trade_offs = tables.diagnose(
             self.reference.names, self.posteriors, self.predictive_covariance()
         )

@@ -12,7 +12,7 @@ import numpy as np
 
 from analysis.fitting.joint.visits import Expected, Moments
 from analysis.fitting.mixture import dot, kernel
-from analysis.models.threads import thread_map
+from analysis.support.threads import thread_map
 
 WORK_A_THREAD = 200_000  # fewer weights are done before a thread would have started
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import helmert
 
-from analysis.regression.levels import ordered_levels
+from analysis.tables.ordering import ordered_levels
 from conditions.errors import UserError, listed
 
 MAX_LEVELS = 12

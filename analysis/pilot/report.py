@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from analysis.exclusions import describe_rule
 from analysis.models import get_model
 from analysis.models.priors import draw_parameters
 from analysis.models.scores import SCORES
@@ -20,6 +19,7 @@ from analysis.pilot.studies import REGRESSIONS
 from analysis.pilot.summaries import CELL, SUMMARIES, correlation_rows, each
 from analysis.reports.comparison import panels
 from analysis.reports.page import BLUE, COLOURS, GREY, STYLE, Page, new_figure, styled
+from analysis.selection.exclusions import describe_rule
 
 DRAWN, CURVES, RANKED, POINTS = 4, 12, 25, 1000  # at most; the tables hold everything
 POOR_R, POOR_COVERAGE, OFTEN_FAILED = 0.5, 0.9, 0.05

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.exclusions import apply_exclusions
 from analysis.fitting import Fit, fit
-from analysis.journals import Session, event_table
 from analysis.models.priors import BUILT_IN, draw_parameters
 from analysis.models.scores import Scorer
 from analysis.models.sequences import encode
 from analysis.models.strength import Rescaling
-from analysis.pairs import stay_table
-from analysis.verdicts import Verdict
+from analysis.readers.journals import Session, event_table
+from analysis.selection.exclusions import apply_exclusions
+from analysis.selection.verdicts import Verdict
+from analysis.tables.pairs import stay_table
 from conditions.records import Trial
 from conditions.schema import Analysis
 from conditions.study import Study

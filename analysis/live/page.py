@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from analysis.exclusions import RULES, describe_rule, describe_value
 from analysis.live.alarms import RECENT_TRIALS
 from analysis.live.status import Status
 from analysis.reports.page import TEMPLATES
 from analysis.reports.stay import TRANSITION_COLOURS
+from analysis.selection.exclusions import RULES, describe_rule, describe_value
 from conditions.study import SessionId
 
 STATE_FILE = "live.js"

@@ -6,8 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from analysis.exclusions import apply_exclusions
-from analysis.pairs import (
+from analysis.regression import Regression, covariate_table, regress
+from analysis.regression.designs import BY_GROUP, DESIGNS, require
+from analysis.regression.terms import MAX_LEVELS, NotEstimableError
+from analysis.selection import Selection, usual_model
+from analysis.selection.exclusions import apply_exclusions
+from analysis.symptoms import SymptomResults, analyse_symptoms, symptom_columns
+from analysis.tables.ordering import anyone_came_again, named_sessions
+from analysis.tables.pairs import (
     has,
     response_times,
     second_stage_pairs,
@@ -16,12 +22,6 @@ from analysis.pairs import (
     stay_pairs,
     stay_shares,
 )
-from analysis.regression import Regression, covariate_table, regress
-from analysis.regression.designs import BY_GROUP, DESIGNS, require
-from analysis.regression.levels import anyone_came_again, named_sessions
-from analysis.regression.terms import MAX_LEVELS, NotEstimableError
-from analysis.selection import Selection, usual_model
-from analysis.symptoms import SymptomResults, analyse_symptoms, symptom_columns
 from conditions.errors import UserError
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
-from analysis.output import write_text
+from analysis.support.output import write_text
 from conditions.errors import UserError, listed
 
 MARKER = ".twostep-files"
@@ -17,14 +17,21 @@ MARKER = ".twostep-files"
 MARKER_OF_SINGLE_FILES = ".twostep-written"
 EARLIER = "earlier"
 # So that a clash is found before the long work.
-FIT_RESULTS = ("report.html", "exclusions.csv", "comparison.csv", "stay_simulated.csv", "reliability.csv")
+FIT_RESULTS = (
+    "report.html",
+    "exclusions.csv",
+    "comparison.csv",
+    "model_selection.csv",
+    "stay_simulated.csv",
+    "reliability.csv",
+)
 USUAL_RESULTS = (
     *FIT_RESULTS,
     *("stay.csv", "left_out.csv", "main_effects.csv", "trade_off.csv", "questionnaires.csv"),
     *("regressions/stay.csv", "figures/stay.svg", "figures/stay.csv", "figures/exclusions.svg"),
 )
 PILOT_RESULTS = ("report.html", "generating.csv", "ranking.csv", "studies.csv", "correlations.csv")
-MODEL_RESULTS = ("participants.csv", "group.csv", "differences.csv", "priors.json")
+MODEL_RESULTS = ("participants.csv", "group.csv", "differences.csv", "priors.json", "posterior.nc")
 
 
 def digest(content: bytes) -> str:

@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.bids import describe_dataset, without_paths, write_json, write_session
-from analysis.journals import read_session
-from analysis.output import table_text, write_text
 from analysis.readers import read_data
 from analysis.readers.designs import designs_of, differences, wordings_of
+from analysis.readers.journals import read_session
 from analysis.readers.participants import EXCLUDES_NOBODY
 from analysis.readers.sheets import snake
-from analysis.verdicts import judge
+from analysis.selection.verdicts import judge
+from analysis.study_files.bids import describe_dataset, without_paths, write_json, write_session
+from analysis.support.output import table_text, write_text
 from conditions.account import Account
 from conditions.errors import UserError, listed, suggest
 from conditions.files import read_text

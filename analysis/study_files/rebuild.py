@@ -12,16 +12,22 @@ from pathlib import Path
 
 import loky
 
-from analysis.bids import describe_dataset, list_participants, refresh_tables, sound_journal, write_tables
 from analysis.fitting import fit
-from analysis.journals import read_session
-from analysis.progress import progress
+from analysis.readers.journals import read_session
 from analysis.reports.page import Page
 from analysis.reports.session import parameter_figure, parameter_table, session_page
-from analysis.session_results import analyse_session, population
+from analysis.results.session import analyse_session, population
+from analysis.selection.verdicts import Verdict, judge
 from analysis.simulation import simulate
-from analysis.verdicts import Verdict, judge
-from analysis.workers import local_workers
+from analysis.study_files.bids import (
+    describe_dataset,
+    list_participants,
+    refresh_tables,
+    sound_journal,
+    write_tables,
+)
+from analysis.support.progress import progress
+from analysis.support.workers import local_workers
 from conditions.account import Account
 from conditions.errors import UserError
 from conditions.journal import Journal

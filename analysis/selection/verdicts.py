@@ -5,9 +5,9 @@ from typing import Literal
 
 import pandas as pd
 
-from analysis.exclusions import GROUP_RULES, describe_reason
 from analysis.readers.dataset import read_account
 from analysis.selection import POOLED, Selection, select
+from analysis.selection.exclusions import GROUP_RULES, describe_reason
 from conditions.account import Account, Entry
 from conditions.errors import UserError
 from conditions.protocol import load_protocol

@@ -1,4 +1,7 @@
+"""The paper's method, and fits under fixed independent priors."""
+
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +11,7 @@ from scipy import stats
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp, softmax
 
-from analysis.fitting import compare, fit
+from analysis import fitting
 from analysis.fitting.independent import group
 from analysis.fitting.independent.family import HYPERPRIOR
 from analysis.fitting.replay import replay
@@ -16,15 +19,18 @@ from analysis.models import MODELS, Model
 from analysis.models.distributions import Beta, Fixed, Gamma, Normal
 from analysis.models.likelihood import loglik
 from analysis.models.parts import Rate, delta, weights
-from analysis.models.priors import draw_parameters, load_priors
+from analysis.models.priors import draw_parameters
+from analysis.models.priors import load_independent_priors as load_priors
 from analysis.models.quantiles import GRID, tabulate
-from analysis.pairs import stay_table
 from analysis.reports.comparison import add_comparison
 from analysis.reports.page import Page
 from analysis.simulation import simulate
+from analysis.tables.pairs import stay_table
 from conditions.errors import UserError
 from conditions.protocol import preset
 
+fit = partial(fitting.fit, independent=True)
+compare = partial(fitting.compare, independent=True)
 MB = {
     "alpha2": Beta(4, 3),
     "gamma": Beta(2, 5),
@@ -159,7 +165,10 @@ def test_istl_finds_the_higher_peak_from_the_foot_of_the_lower(gillan):
 
 
 def test_istl_leaves_a_lower_peak_at_which_both_carry_the_differences():
-    trials, truth = simulate(preset("standard"), "istl", 1000, 1).trials, load_priors("istl")
+    trials, truth = (
+        simulate(preset("standard"), "istl", 1000, 1, load_priors("istl")).trials,
+        load_priors("istl"),
+    )
     result = fit(trials, "istl")  # its first climb ends at a beta_mb of 4, with 11 less in log evidence
     assert result.log_evidence > fit(trials, "istl", truth).log_evidence
     low, high = result.group.set_index("parameter").loc["beta_mb", ["low", "high"]]
@@ -245,7 +254,9 @@ def test_odd_participants_break_nothing():
     result = fit(pd.concat([trials, absent, stuck]), "mb")
     table = result.participants.set_index("participant")
     assert result.converged
-    assert np.isfinite(table).all(axis=None)
+    assert table.filter(like="model_").loc["absent"].isna().all()
+    assert np.isfinite(table.drop(index="absent")).all(axis=None)
+    assert np.isfinite(table.drop(columns=table.filter(like="model_"))).all(axis=None)
     assert table.loc["absent", "log_evidence"] == 0
     assert table.loc["absent", "stick"] == pytest.approx(result.priors["stick"].mean, abs=0.3)
     assert table["stick"].idxmax() == "stuck"
@@ -321,7 +332,11 @@ def test_a_split_is_compared_within_people(effect, priors):
         return truth.assign(stick_0=truth["stick"] - effect / 2, stick_1=truth["stick"] + effect / 2)
 
     trials, _ = agents(40, protocol="stroop", split={"stick": "load"}, change=levels)
-    [row] = fit(trials, "mb", priors, split={"stick": "load"}).differences.itertuples()
+    [row] = (
+        fit(trials, "mb", priors, split={"stick": "load"})
+        .differences.query("parameter == 'stick'")
+        .itertuples()
+    )
     assert row.contrast == "stick_1 - stick_0"
     assert row.difference == pytest.approx(effect, abs=0.13)
     assert row.high - row.low < 0.3  # unpaired, it would be 0.55

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.verdicts import Verdict, judge
+from analysis.selection.verdicts import Verdict, judge
 from conditions.account import Account, Entry
 from conditions.protocol import Protocol, load_protocol
 from conditions.study import Study

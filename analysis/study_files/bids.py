@@ -10,9 +10,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from analysis.journals import Session, event_table, read_session
-from analysis.output import table_text, write_text
-from analysis.results_folder import EARLIER, set_aside
+from analysis.readers.journals import Session, event_table, read_session
+from analysis.support.output import table_text, write_text
+from analysis.support.results_folder import EARLIER, set_aside
 from conditions.account import Account
 from conditions.columns import BLOCK_COLUMNS, COLUMNS, EVENT_COLUMNS, Column
 from conditions.errors import UserError

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.exclusions import NOT_COMPUTED, apply_exclusions, thresholds
 from analysis.readers import Dataset
 from analysis.readers.where import Comparison, evaluate_where, parse_where
+from analysis.selection.exclusions import NOT_COMPUTED, apply_exclusions, thresholds
 from conditions.errors import UserError, listed, suggest
 from conditions.exclusion_sets import EXCLUSION_SETS
 

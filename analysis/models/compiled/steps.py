@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from analysis.models.kernel import WIDTH
+from analysis.models.compiled.kernel import WIDTH
+from analysis.models.compiled.simd import Step, exp2
 from analysis.models.model import Model
 from analysis.models.parts import MEMORY, Memory, Trial, Value
-from analysis.models.simd import Step, exp2
 
 Layout = Mapping[str, tuple[int, ...]]
 EVENTS = list(product((0, 1), repeat=4))  # a trial's event is 8·choice1 + 4·state2 + 2·choice2 + reward

@@ -1,0 +1,1 @@
+"""What a session or a study shows, worked out as tables. The reports only render these."""

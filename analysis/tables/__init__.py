@@ -1,0 +1,1 @@
+"""Views of the trial table that the models and the regressions both need."""
