@@ -101,9 +101,9 @@ def run_nuts(arrays: np.ndarray, terms: np.ndarray, draws: int, chains: int) -> 
         coefficients = normals("coefficients", 1, terms.shape[1], size)
         sd = jnp.exp(normals("log_sd", 0.5, size))
         rows = built_in_root() @ jnp.eye(size).at[below].set(normals("twist", 0.2, len(below[0])))
-        root = numpyro.deterministic(
-            "root", sd[:, None] * rows / jnp.linalg.norm(rows, axis=1, keepdims=True)
-        )
+        loadings = sd[:, None] * rows / jnp.linalg.norm(rows, axis=1, keepdims=True)
+        covariance = loadings @ loadings.T + 0.2**2 * jnp.eye(size)
+        root = numpyro.deterministic("root", jnp.linalg.cholesky(covariance))
         z = terms @ coefficients + normals("departures", 1, len(PEOPLE), size) @ root.T
         values = jnp.stack([jnp.interp(z[:, row], GRID, LINKS[row]) for row in range(size)])
         numpyro.factor("choices", log_likelihood(arrays, numpyro.deterministic("values", values)))

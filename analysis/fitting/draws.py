@@ -9,7 +9,7 @@ from analysis.fitting.tables import Differences
 
 def labelled_draws(
     keys: pd.DataFrame, names: list[str], draws: np.ndarray, contrasts: Differences
-) -> xarray.DataTree:
+) -> xarray.Dataset:
     """A variable for each parameter and score by participant, and NAME_difference by contrast.
 
     A session that someone did not have is NaN. Each person's draws are made apart from everyone else's,
@@ -33,9 +33,8 @@ def labelled_draws(
         thinned = [row.draws[np.arange(count) * len(row.draws) // count] for row in rows]
         variables[f"{name}_difference"] = (("chain", "draw", dimension), np.transpose(thinned)[None])
 
-    posterior = xarray.Dataset(variables, {"chain": [0], "draw": np.arange(count), **labels})
-    return xarray.DataTree.from_dict({"posterior": posterior})
+    return xarray.Dataset(variables, {"chain": [0], "draw": np.arange(count), **labels})
 
 
-def netcdf(tree: xarray.DataTree) -> bytes:
-    return bytes(tree.to_netcdf(engine="h5netcdf"))
+def netcdf(posterior: xarray.Dataset) -> bytes:
+    return bytes(posterior.to_netcdf(group="posterior", engine="h5netcdf"))

@@ -85,7 +85,7 @@ class Fit:
     def undetermined(self) -> list[str]:
         return list(self.information.index[self.information < UNDETERMINED])
 
-    def posterior(self) -> "xarray.DataTree":
+    def posterior(self) -> "xarray.Dataset":
         """Labelled posterior draws, which ArviZ takes as they are."""
         from analysis.fitting.draws import labelled_draws  # late, as xarray is slow to load
 

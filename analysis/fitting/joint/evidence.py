@@ -19,9 +19,10 @@ from analysis.models.strength import Rescaling
 NUDGE = 0.1  # of a common parameter's logit or log, to find the likelihood's slope and curvature
 FAR = 0.3  # from where it was drawn, a common parameter is past the reach of those two
 LISTENING_ROUNDS = 3
+NOISE_POINTS = 4
 BATCH = 40_000  # matrices that are held at once
 NOTHING = -1e30  # the log of a weight of 0, which no other prior may revive
-WIDER = 1.1  # than the priors that draws must serve. Too narrow costs far more than too wide
+WIDER = 1.2  # than the priors that draws must serve. Too narrow costs far more than too wide
 
 
 class Height(NamedTuple):
@@ -73,10 +74,11 @@ class Evidence:
     def outlook(self, points: np.ndarray) -> Outlook:
         return Outlook(self.visits, self.population.normals(points))
 
-    def draw(self, point: np.ndarray, plausible: np.ndarray, ess: float) -> None:
-        """Store fresh draws for each session, which serve this point and others as far off as these."""
+    def draw(self, point: np.ndarray, ess: float, around: np.ndarray | None = None) -> None:
+        """Store fresh draws for each session, which serve this point; or else all the points `around` it."""
+        served = point[None] if around is None else around
         population, sampler = self.population, self.sampler
-        centres, covariances = self.outlook(plausible).expected.blend()
+        centres, covariances = self.outlook(served).expected.blend()
 
         def scale_at(point: np.ndarray) -> JointScale:
             return JointScale(population.priors(point), centres, WIDER * covariances)
@@ -109,10 +111,14 @@ class Evidence:
         self.sketch = Store(sketched)
         self.drawn_common = population.common_moves(point)
         self.drawn_ess = ess
-        self.drawn_noise = self.height(point).noise
+        self.drawn_noise = self.noise(served)
+
+    def common_moved(self, points: np.ndarray) -> np.ndarray:
+        """Since the draws were made. A parabola would run away if it were followed much further."""
+        return np.clip(self.population.common_moves(points) - self.drawn_common, -3 * FAR, 3 * FAR)
 
     def weigh(self, points: np.ndarray, outlook: Outlook, store: Store) -> Weighed:
-        moved = self.population.common_moves(points) - self.drawn_common
+        moved = self.common_moved(points)
         common = np.stack([moved, moved**2 / 2], axis=2).reshape(len(points), -1)
         return store.weigh(outlook.expected, common, self.sampler.threads)
 
@@ -127,7 +133,7 @@ class Evidence:
         outlook = self.outlook(points)
         weighed = self.weigh(points, outlook, store)
         common = weighed.common.sum(axis=1)
-        moved = self.population.common_moves(points) - self.drawn_common
+        moved = self.common_moved(points)
         by_common = common[:, 0::2] + moved * common[:, 1::2]
         return weighed, self.population.slope(points, outlook.slope(weighed.posterior), by_common) - points
 
@@ -142,10 +148,15 @@ class Evidence:
         batches = np.array_split(points, min(len(points), 1 + len(points) * self.visits.load // BATCH))
         return np.vstack([self.survey(batch, self.sketch)[1] for batch in batches])
 
-    def wear(self, point: np.ndarray, height: Height) -> float:
+    def noise(self, points: np.ndarray) -> float:
+        """As in a `Height`, at a few of the points."""
+        some = points[:: -(-len(points) // NOISE_POINTS)]
+        return float(np.mean(1 / self.weigh(some, self.outlook(some), self.store).ess))
+
+    def wear(self, point: np.ndarray, noise: float) -> float:
         """About 1 where the draws were made, and 2 where only half as many of them count."""
-        moved = np.abs(self.population.common_moves(point) - self.drawn_common).max(initial=0)
-        return max(height.noise / self.drawn_noise, 1 + moved / FAR)
+        moved = np.abs(self.common_moved(point)).max(initial=0)
+        return max(noise / self.drawn_noise, float(np.exp(moved / FAR)))
 
 
 def first_evidence(data: Encoded, rng: np.random.Generator, threads: int | None) -> Evidence:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.fitting.joint.search import Peak, balanced_normals
+from analysis.fitting.joint.doubt import Doubt, balanced_normals
+from analysis.fitting.joint.evidence import Evidence
 from analysis.fitting.joint.terms import Setting
 from analysis.fitting.scale import Scale
 from analysis.models.scores import Scorer
@@ -31,18 +32,18 @@ class Cell(NamedTuple):
 
 
 class StandIns:
-    def __init__(self, peak: Peak, scorer: Scorer, rng: np.random.Generator) -> None:
-        self.population = peak.evidence.population
-        self.histories = peak.evidence.sampler.people
-        self.people = peak.evidence.people
-        self.threads = peak.evidence.sampler.threads
+    def __init__(self, evidence: Evidence, doubt: Doubt, scorer: Scorer, rng: np.random.Generator) -> None:
+        self.population = evidence.population
+        self.histories = evidence.sampler.people
+        self.people = evidence.people
+        self.threads = evidence.sampler.threads
         self.scorer = scorer
         self.rng = rng
         self.rescaling = self.population.reference.rescaling
         self.links = Scale(self.population.reference.priors.links)
         self.names = [*scorer.names, *self.rescaling.fitted_names]
 
-        self.points = peak.plausible(DRAWS, rng)
+        self.points = doubt.plausible(DRAWS, rng)
         self.shared, self.own = self.population.covariances(self.points)
         played = np.flatnonzero([len(history.events) for history in self.histories])
         if not len(played):

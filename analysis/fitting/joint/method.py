@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from analysis.fitting import tables
+from analysis.fitting.joint.doubt import find_doubt
 from analysis.fitting.joint.effects import Effects
 from analysis.fitting.joint.evidence import first_evidence
 from analysis.fitting.joint.expected import StandIns
 from analysis.fitting.joint.people import session_posteriors
 from analysis.fitting.joint.population import Population
-from analysis.fitting.joint.search import Peak, find_peak
+from analysis.fitting.joint.search import Peak, evidence_variance, find_peak, fine_ess
 from analysis.fitting.joint.terms import Terms
 from analysis.fitting.posterior import INTERVAL, Summariser
 from analysis.fitting.result import FITTED, Fit, final_ess
@@ -28,16 +29,18 @@ class JointFit:
     def __init__(self, data: Encoded, rng: np.random.Generator, threads: int | None) -> None:
         self.data = data
         self.rng = rng
-        evidence = first_evidence(data, rng, threads)
-        population, sessions = evidence.population, len(evidence.people)
-        ess = final_ess(sessions)
-        self.summarise = Summariser(data.everyone.model, data.levels, sessions, ess, rescaled=True)
+        self.evidence = first_evidence(data, rng, threads)
+        population = self.evidence.population
+        sessions = len(self.evidence.people)
         self.reference = population.reference
-        self.repeated = evidence.visits.repeated
-        self.peak = find_peak(evidence, np.zeros(population.size))
+        self.peak = find_peak(self.evidence, np.zeros(population.size), fine_ess(sessions))
+        self.peak_variance = evidence_variance(self.evidence, self.peak)
+        self.doubt = find_doubt(self.evidence, self.peak)
         self.priors = population.priors(self.peak.point)
 
-        self.posteriors = session_posteriors(self.peak, self.summarise, ess)
+        ess = final_ess(sessions)
+        self.summarise = Summariser(data.everyone.model, data.levels, sessions, ess, rescaled=True)
+        self.posteriors = session_posteriors(self.evidence, self.peak, self.doubt, self.summarise, ess)
         self.information, self.trade_offs = tables.diagnose(
             self.reference.names, self.posteriors, self.predictive_covariance()
         )
@@ -50,20 +53,22 @@ class JointFit:
 
     def predictive_covariance(self) -> np.ndarray:
         """Of a new session's parameters on the normal scale, with the doubt about the group."""
-        population = self.peak.evidence.population
-        points = self.peak.plausible(256, self.rng)
+        population = self.evidence.population
+        points = self.doubt.plausible(256, self.rng)
         shared, own = population.covariances(points)
         return (shared + own).mean(axis=0) + np.cov(population.coefficients(points)[:, 0], rowvar=False)
 
     def with_terms(self, terms: Terms) -> tuple[Peak, Effects]:
         [rng] = self.rng.spawn(1)
-        peak = self.peak
+        evidence, peak, doubt = self.evidence, self.peak, self.doubt
         if terms.all or terms.levels_differ:
-            population = Population(self.reference, terms, self.repeated)
+            population = Population(self.reference, terms, evidence.visits.repeated)
+            evidence = evidence.for_terms(population, rng)
             start = np.pad(peak.point, (0, population.size - len(peak.point)))
-            peak = find_peak(peak.evidence.for_terms(population, rng), start)
-        hidden = [*self.inseparable, *self.reference.common]
-        return peak, Effects(StandIns(peak, self.summarise.scorer, rng), self.summarise, hidden)
+            peak = find_peak(evidence, start, fine_ess(len(self.evidence.people)))
+            doubt = find_doubt(evidence, peak)
+        stand_ins = StandIns(evidence, doubt, self.summarise.scorer, rng)
+        return peak, Effects(stand_ins, self.summarise, hidden=[*self.inseparable, *self.reference.common])
 
 
 def fit_jointly(
@@ -113,9 +118,9 @@ def fit_jointly(
         k=len(joint.peak.point),
         trials=len(data.rows),
         log_evidence=sum(posterior.log_evidence for posterior in joint.posteriors),
-        evidence_variance=sum(x.variance for x in joint.posteriors) + joint.peak.evidence_variance(),
+        evidence_variance=sum(x.variance for x in joint.posteriors) + joint.peak_variance,
         peaked=peaked,
-        stability=stability_table(effects.stand_ins) if joint.repeated else None,
+        stability=stability_table(effects.stand_ins) if joint.evidence.visits.repeated else None,
         cells=cell_labels(terms, len(joint.posteriors)),
         notes=notes,
         score_notes=effects.notes,
@@ -129,13 +134,9 @@ def cell_labels(terms: Terms, sessions: int) -> pd.DataFrame:
 
 
 def ibic_with_terms(joint: JointFit, peak: Peak) -> str:
-    def log_evidence(peak: Peak) -> float:
-        return peak.evidence.height(peak.point).log_posterior + peak.point @ peak.point / 2
-
     added = len(peak.point) - len(joint.peak.point)
-    change = -2 * (log_evidence(peak) - log_evidence(joint.peak)) + added * math.log(
-        max(len(joint.data.rows), 1)
-    )
+    gained = peak.log_evidence - joint.peak.log_evidence
+    change = added * math.log(max(len(joint.data.rows), 1)) - 2 * gained
     return (
         "The iBIC and each person's estimates come from the fit without terms, so the prior puts no "
         f"difference into them. The terms add {added} to k, and change the iBIC by {change:+,.0f}."

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from analysis.fitting.joint.evidence import as_draws
+from analysis.fitting.joint.doubt import Doubt
+from analysis.fitting.joint.evidence import Evidence, as_draws
 from analysis.fitting.joint.reweighing import posterior_weights
 from analysis.fitting.joint.search import Peak
 from analysis.fitting.posterior import Posterior, Summariser
@@ -10,11 +11,13 @@ from analysis.fitting.sampler import Sample
 from analysis.fitting.scale import JointScale
 
 
-def session_posteriors(peak: Peak, summarise: Summariser, ess: float) -> list[Posterior]:
+def session_posteriors(
+    evidence: Evidence, peak: Peak, doubt: Doubt, summarise: Summariser, ess: float
+) -> list[Posterior]:
     """The evidence is that at the peak, from fresh draws: those that chose the peak would flatter it."""
-    evidence, sampler = peak.evidence, peak.evidence.sampler
+    sampler = evidence.sampler
     count = 2 * int(np.clip(2560 // len(evidence.people), 4, 64))  # fewer people leave more doubt
-    plausible = evidence.outlook(peak.plausible(count, sampler.rng)).expected
+    plausible = evidence.outlook(doubt.plausible(count, sampler.rng)).expected
     at_peak = evidence.outlook(peak.point[None]).expected
 
     # The draws must serve them all, so they are made under one prior that is as wide as all together.

@@ -25,6 +25,9 @@ SPREAD_DOUBT = 0.5  # of the log of an SD
 CORRELATION_DOUBT = 0.2  # about that of a correlation: as if 25 people had shown the built-in ones
 COMMON_DOUBT = 1.5  # of the logit or log of a parameter that is one value for everyone
 PART_DOUBT = 0.7  # of the log SD of one of two departures
+# Every session departs by at least this SD, in each parameter apart. Where people are all alike, the
+# distribution would otherwise shrink to a point, under which no draws could be weighed.
+LEAST_SD = 0.2
 STABLE_SHARE = 0.6  # of the variance that is expected to be the person's, not the session's
 
 
@@ -139,7 +142,8 @@ class Population:
         """Of the departure that a person's sessions share, and of each one's own."""
         pairs = zip(self.departures, self.departure_places, strict=True)
         shared, *own = (departure.covariance(points[..., places]) for departure, places in pairs)
-        return shared, own[0] if own else np.zeros_like(shared)
+        least = np.broadcast_to(LEAST_SD**2 * np.eye(shared.shape[-1]), shared.shape)
+        return shared, least + sum(own)
 
     def normals(self, points: np.ndarray) -> Normals:
         return Normals(self.matrix @ self.coefficients(points), *self.covariances(points))

@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis.fitting.joint.evidence import first_evidence
 from analysis.fitting.joint.reweighing import posterior_weights
-from analysis.fitting.joint.search import reach_peak
+from analysis.fitting.joint.search import find_peak
 from analysis.fitting.posterior import resample
 from analysis.fitting.scale import Scale
 from analysis.models.scores import Scorer
@@ -19,7 +19,7 @@ def quick_estimates(data: Encoded, rng: np.random.Generator, threads: int | None
     evidence = first_evidence(data, rng, threads)
     population = evidence.population
     ess = max(200, 20_000 / len(evidence.people))
-    point = reach_peak(evidence, np.zeros(population.size), ess).point
+    point = find_peak(evidence, np.zeros(population.size), ess).point
 
     expected = evidence.outlook(point[None]).expected
     rescaling = population.reference.rescaling

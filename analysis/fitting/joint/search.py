@@ -1,68 +1,34 @@
-"""The posterior of a joint fit's group-level numbers: its peak, and a normal distribution around it."""
+"""The peak of the posterior of a joint fit's group-level numbers."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from analysis.fitting.joint.evidence import Evidence, Height
 from analysis.fitting.joint.reweighing import Draws, Store
 
-MOST_ROUNDS = 30
+MOST_ROUNDS = 40
 ROUGH_ESS = 200
-WORN, WORN_OUT = 2.5, 8.0  # of the draws: they are renewed after a climb, and the climb is broken off
+WORN = 2.5  # draws are renewed after a climb that wears them this much
+WORN_OUT = 8.0  # and no climb goes further, as it would only follow their noise
 LEVEL = 0.02  # a slope, for each standard error, that counts as none
+LONGEST_CLIMB = 2.0  # along any axis, in prior SDs
 STEP = 0.02  # in prior SDs, for the curvature
 FEW_SESSIONS = 200
-ROUND_WEIGHTS = 0.9, 0.6, 0.4, 0.3, 0.25, 0.2
-SETTLED = 0.2  # a step in posterior SDs, and a change in their logs
 NOISE_PARTS = 6
 
 
-@dataclass(frozen=True)
-class Peak:
-    evidence: Evidence
-    point: np.ndarray  # the highest
-    mean: np.ndarray
-    axes: np.ndarray  # [number, axis]: the posterior is mean + axes @ standard normals
+class Peak(NamedTuple):
+    point: np.ndarray
+    axes: np.ndarray  # [number, axis]: roughly those of the posterior, each one SD long
+    log_evidence: float
     converged: bool
 
-    def plausible(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """[draw, number], from the posterior."""
-        return self.mean + balanced_normals(count, len(self.mean), rng) @ self.axes.T
 
-    def evidence_variance(self) -> float:
-        """What Monte Carlo error in the peak's place adds to that of the log evidence.
-
-        The slope's error shows in how it differs between parts of the draws.
-        """
-        store = self.evidence.sketch
-        sessions = [store[session] for session in range(len(store))]
-        slopes = []
-        for part in range(NOISE_PARTS):
-            some = slice(part, None, NOISE_PARTS)
-            parts = [Draws(x.rows[:, some], x.log_weights[some], x.log_scale) for x in sessions]
-            enough = [x if len(x.log_weights) else whole for x, whole in zip(parts, sessions, strict=True)]
-            slopes.append(self.evidence.height(self.point, Store(enough)))
-        # From the noise of a part to that of all the stored draws.
-        scale = self.evidence.height(self.point).noise / np.mean([x.noise for x in slopes])
-        noise = scale * np.atleast_2d(np.cov(np.array([x.slope for x in slopes]) @ self.axes, rowvar=False))
-        lever = self.point @ self.axes  # at the peak, the evidence's slope is the prior's, reversed
-        return float(lever @ noise @ lever + np.sum(noise.diagonal() ** 2) / 2)
-
-
-def balanced_normals(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    """[count, size] standard normals in mirrored pairs, with exactly the right covariance if they can."""
-    half = rng.standard_normal((count // 2, size))
-    if len(half) > size:
-        half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T
-    return np.vstack([half, -half])
-
-
-def posterior_axes(evidence: Evidence, point: np.ndarray) -> np.ndarray:
-    """The principal axes of the posterior, each one SD long, from how its slope changes around the point."""
-    here, *beside = evidence.slopes(np.vstack([point, point + STEP * np.eye(len(point))]))
-    return axes_of((here - np.array(beside)) / STEP)
+def fine_ess(sessions: int) -> float:
+    """The effective draws wanted for each session."""
+    return float(np.clip(80_000 / sessions, 1000 if sessions < 4000 else 400, 10_000))
 
 
 def axes_of(information: np.ndarray) -> np.ndarray:
@@ -70,101 +36,102 @@ def axes_of(information: np.ndarray) -> np.ndarray:
     return directions / np.sqrt(np.maximum(curvatures, 1))  # the data may only add to the prior's curvature
 
 
+def axes_at(evidence: Evidence, point: np.ndarray) -> np.ndarray:
+    """The principal axes of the posterior, from how its slope changes around the point."""
+    here, *beside = evidence.slopes(np.vstack([point, point + STEP * np.eye(len(point))]))
+    return axes_of((here - np.array(beside)) / STEP)
+
+
 def climb(evidence: Evidence, start: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, Height]:
     """As high as the stored draws reach. Along the axes the posterior is nearly round, so this is quick."""
-    latest: list[tuple[np.ndarray, Height]] = []
+    latest_wear = 1.0
 
     def depth(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        nonlocal latest_wear
         point = start + axes @ steps
         height = evidence.height(point)
-        latest[:] = [(point, height)]
+        latest_wear = evidence.wear(point, height.noise)
         return -height.log_posterior, -height.slope @ axes
 
     def stop_when_worn_out(_: np.ndarray) -> None:
-        if evidence.wear(*latest[0]) > WORN_OUT:
+        if latest_wear > WORN_OUT:
             raise StopIteration
 
+    reach = LONGEST_CLIMB / np.linalg.norm(axes, axis=0)
     found = minimize(
         depth,
         np.zeros(len(start)),
         jac=True,
         method="L-BFGS-B",
+        bounds=Bounds(-reach, reach),
         callback=stop_when_worn_out,
         options={"gtol": LEVEL, "ftol": 0, "maxiter": 60, "maxls": 8},
     )
-    point = start + axes @ found.x
-    return point, evidence.height(point)
-
-
-def nearest_normal(evidence: Evidence, peak: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the axes of the normal distribution that is nearest the posterior (variational Bayes).
-
-    The peak alone would mislead. In a small study it understates how much people differ, and where nobody
-    is model-based it lies between a plateau and a cliff. So the slope and the curvature are averaged over
-    points as far out as the posterior's typical ones, and each round takes a smaller step towards them.
-    """
-    size = len(peak)
-    mean = peak
-    [sketch_error] = evidence.slopes(peak[None])  # with all the draws, the slope there is 0
-    fewest_rounds = 5 if len(evidence.people) <= 60 else 1
-    for done, weight in enumerate(ROUND_WEIGHTS, 1):
-        directions, _ = np.linalg.qr(evidence.sampler.rng.standard_normal((size, size)))
-        offsets = np.sqrt(size) * (axes @ directions).T
-        ahead, behind = np.split(evidence.slopes(np.vstack([mean + offsets, mean - offsets])), 2)
-        slope = (ahead + behind).mean(axis=0) / 2 - sketch_error
-        information = np.linalg.solve(offsets, (behind - ahead) / 2)
-
-        earlier = axes
-        axes = axes_of(weight * information + (1 - weight) * np.linalg.inv(axes @ axes.T))
-        step = np.clip(weight * slope @ axes, -1, 1)
-        mean = mean + axes @ step
-        stretch = np.log(np.linalg.norm(np.linalg.solve(earlier, axes), axis=0))
-        if done >= fewest_rounds and max(np.abs(step).max(), np.abs(stretch).max()) < SETTLED:
+    for share in 0.8 ** np.arange(30):  # back from a last step that went far past the draws
+        point = start + share * axes @ found.x
+        height = evidence.height(point)
+        if evidence.wear(point, height.noise) < 2 * WORN_OUT:
             break
-    return mean, axes
+    return point, height
 
 
-def reach_peak(evidence: Evidence, start: np.ndarray, fine_ess: float) -> Peak:
-    """Draw, climb, and draw again, until a climb on `fine_ess` draws each stays near where they were made."""
+def find_peak(evidence: Evidence, start: np.ndarray, ess: float) -> Peak:
+    """Draw, climb, and draw again, until a climb on `ess` draws each stays near where they were made."""
     sessions = len(evidence.people)
-    rough_ess = max(ROUGH_ESS, min(fine_ess / 3, 30_000 / sessions))
-    blended = 2 * int(np.clip(1000 // sessions, 1, 16))
+    rough_ess = max(ROUGH_ESS, min(ess / 3, 30_000 / sessions))
     point = start
     if evidence.drawn_ess:
         # In a small study, terms move people so far that the draws of the fit without them are only rough.
-        fine = evidence.drawn_ess >= fine_ess and sessions > FEW_SESSIONS
+        fine = evidence.drawn_ess >= ess and sessions > FEW_SESSIONS
     else:
-        evidence.draw(point, point[None], rough_ess)
-        fine = rough_ess >= fine_ess
+        evidence.draw(point, rough_ess)
+        fine = rough_ess >= ess
     evidence.listen(point)
-    axes = posterior_axes(evidence, point)
+    axes = axes_at(evidence, point)
 
     converged = False
-    for _ in range(MOST_ROUNDS):
+    for rounds in range(MOST_ROUNDS):
         before = point
+        start_height = evidence.height(before)
         point, height = climb(evidence, before, axes)
+        wear = evidence.wear(point, height.noise)
+        gain = height.log_posterior - start_height.log_posterior
+        if fine and wear > WORN and gain < rounds * sessions * height.noise / 4:
+            # The data are so flat here that the climb went far for no more than noise would give.
+            point, height, converged = before, start_height, True
+            break
         evidence.listen(point)
-        wear = evidence.wear(point, height)
-        if wear > WORN or not fine:
-            fine = wear <= WORN_OUT
-            rough_ess = min(1.2 * rough_ess, fine_ess)  # too few draws can keep leading a climb astray
-            plausible = point + balanced_normals(blended, len(point), evidence.sampler.rng) @ axes.T
-            evidence.draw(point, plausible, fine_ess if fine else rough_ess)
-            if not fine:
-                axes = posterior_axes(evidence, point)
+        if wear > WORN_OUT:
+            rough_ess = min(1.2 * rough_ess, ess)  # too few draws can keep leading a climb astray
+            evidence.draw(point, rough_ess)
+            fine = rough_ess >= ess
+            axes = axes_at(evidence, point)
+        elif wear > WORN or not fine:
+            evidence.draw(point, ess)
+            fine = True
         elif np.abs(height.slope @ axes).max() > 10 * LEVEL:
-            axes = posterior_axes(evidence, point)
+            axes = axes_at(evidence, point)
         elif not evidence.visits.repeated or np.abs(np.linalg.solve(axes, point - before)).max() < 0.5:
             converged = True  # after a longer climb, the messages between sessions would change
             break
-    return Peak(evidence, point, point, axes, converged)
+    return Peak(point, axes, height.log_posterior + point @ point / 2, converged)
 
 
-def find_peak(evidence: Evidence, start: np.ndarray) -> Peak:
-    sessions = len(evidence.people)
-    fine_ess = float(np.clip(80_000 / sessions, 1000 if sessions < 4000 else 400, 10_000))
-    peak = reach_peak(evidence, start, fine_ess)
-    mean, axes = nearest_normal(evidence, peak.point, peak.axes)
-    population = evidence.population
-    axes[population.coefficient_places] *= population.widening(len(np.unique(evidence.people)))
-    return replace(peak, mean=mean, axes=axes)
+def evidence_variance(evidence: Evidence, peak: Peak) -> float:
+    """What Monte Carlo error in the peak's place adds to that of the log evidence.
+
+    The slope's error shows in how it differs between parts of the draws that found the peak.
+    """
+    sessions = [evidence.sketch[session] for session in range(len(evidence.people))]
+    heights = []
+    for part in range(NOISE_PARTS):
+        parts = []
+        for rows, log_weights, log_scale in sessions:
+            some = slice(part % len(log_weights), None, NOISE_PARTS)
+            parts.append(Draws(rows[:, some], log_weights[some], log_scale))
+        heights.append(evidence.height(peak.point, Store(parts)))
+    slopes = np.array([height.slope for height in heights]) @ peak.axes
+    to_all_draws = evidence.noise(peak.point[None]) / np.mean([height.noise for height in heights])
+    noise = to_all_draws * np.atleast_2d(np.cov(slopes, rowvar=False))
+    lever = peak.point @ peak.axes  # at the peak, the evidence's slope is the prior's, reversed
+    return float(lever @ noise @ lever + np.sum(noise.diagonal() ** 2) / 2)

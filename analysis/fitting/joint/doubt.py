@@ -1,0 +1,65 @@
+"""The doubt about a joint fit's group-level numbers: the normal distribution nearest their posterior.
+
+The peak alone would mislead. In a small study it understates how much people differ, and where nobody is
+model-based it lies between a plateau and a cliff. So the posterior's slope and curvature are averaged over
+points as far out as its typical ones (variational Bayes).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.fitting.joint.evidence import Evidence
+from analysis.fitting.joint.search import FEW_SESSIONS, WORN, Peak, axes_at, axes_of
+
+ROUND_WEIGHTS = 0.9, 0.6, 0.4, 0.3, 0.25, 0.2  # each round counts for less, so that their noise averages out
+SETTLED = 0.2  # a step in posterior SDs, and a change in their logs
+
+
+class Doubt(NamedTuple):
+    mean: np.ndarray
+    axes: np.ndarray  # [number, axis]: the posterior is mean + axes @ standard normals
+
+    def plausible(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[draw, number]"""
+        return self.mean + balanced_normals(count, len(self.mean), rng) @ self.axes.T
+
+
+def balanced_normals(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """[count, size] standard normals in mirrored pairs, with exactly the right covariance if they can."""
+    half = rng.standard_normal((count // 2, size))
+    if len(half) > size:
+        half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T
+    return np.vstack([half, -half])
+
+
+def find_doubt(evidence: Evidence, peak: Peak) -> Doubt:
+    rng = evidence.sampler.rng
+    sessions, size = len(evidence.people), len(peak.point)
+    mean = peak.point
+    axes = axes_at(evidence, mean) if sessions <= FEW_SESSIONS else peak.axes
+    fewest_rounds = 5 if sessions <= 60 else 1
+    for done, weight in enumerate(ROUND_WEIGHTS, 1):
+        typical = Doubt(mean, axes).plausible(2 * int(np.clip(2000 // sessions, 2, 32)), rng)
+        if evidence.wear(mean, evidence.noise(typical)) > WORN:
+            evidence.draw(mean, evidence.drawn_ess, typical)
+
+        # Mirrored pairs at right angles, as far out as a typical point.
+        directions, _ = np.linalg.qr(rng.standard_normal((size, size)))
+        offsets = np.sqrt(size) * (axes @ directions).T
+        ahead, behind = np.split(evidence.slopes(np.vstack([mean + offsets, mean - offsets])), 2)
+        sketch_error = evidence.slopes(mean[None])[0] - evidence.height(mean).slope
+        slope = (ahead + behind).mean(axis=0) / 2 - sketch_error
+        information = np.linalg.solve(offsets, (behind - ahead) / 2)
+
+        earlier = axes
+        axes = axes_of(weight * information + (1 - weight) * np.linalg.inv(axes @ axes.T))
+        step = np.clip(weight * slope @ axes, -1, 1)
+        mean = mean + axes @ step
+        stretch = np.log(np.linalg.norm(np.linalg.solve(earlier, axes), axis=0))
+        if done >= fewest_rounds and max(np.abs(step).max(), np.abs(stretch).max()) < SETTLED:
+            break
+
+    population = evidence.population
+    axes[population.coefficient_places] *= population.widening(len(np.unique(evidence.people)))
+    return Doubt(mean, axes)
