@@ -12,7 +12,7 @@ TRIALS is Experiment 2 of Gillan et al. (2016). Studies run one to a core, and e
 
 import argparse
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,6 @@ LABELLINGS_A_SAMPLE = 20
 NO_CHOICE = dict.fromkeys(["beta_mb", "beta_mf0", "beta_mf1", "stick", "beta2"], 0.0)
 
 
-@cache
 def real_people(path: Path) -> pd.DataFrame:
     return analysis.read_data(path).trials
 
