@@ -339,3 +339,19 @@ def test_a_pilots_effect_on_a_score_changes_the_mean_true_score_as_stated(model,
     )
     assert after / before == pytest.approx(ratio, abs=0.03)
     assert pilot.table["planned"].sum() == 1 and pilot.table["failed"].max() == 0
+
+
+def test_a_lead_that_is_only_the_penalty_is_not_clear():
+    trials = played(drawn(30, 3), 3)
+    table = analysis.compare(trials, ["istl", "typical-two-decay", "mb"]).selection.set_index("model")
+    assert table.loc["istl", "gap"] > 2 * table.loc["istl", "gap_se"]  # although istl made the data
+    assert table["clearly_worse"].to_dict() == {"typical-two-decay": False, "istl": False, "mb": True}
+    assert table["share"].sum() == pytest.approx(1) and table.loc["mb", "share"] < 0.15
+
+
+@pytest.mark.filterwarnings("ignore:.*rt1 is negative")
+def test_on_real_people_the_joint_fit_is_better_and_the_scores_agree_between_models(reference_data):
+    trials = analysis.read_trials(reference_data / "gillan2016" / "trials.csv.gz")
+    istl, typical = (analysis.fit(trials, model) for model in ("istl", "typical-two-decay"))
+    assert istl.converged and istl.ibic < 525_351 - 1500  # the paper's method gives 525,351
+    assert (istl.participants[SCORES].corrwith(typical.participants[SCORES]) > 0.95).all()

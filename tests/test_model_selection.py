@@ -6,8 +6,12 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import expit, gammaln, logsumexp
 
-from analysis.fitting.model_selection import ibic_gaps, lead_is_clear, model_shares
+from analysis.fitting.model_selection import ibic_gaps, model_shares
 from conditions.errors import UserError
+
+
+def lead_is_clear(gaps):
+    return gaps["clearly_worse"].tolist()[1:] == [True]
 
 
 def shares_of(evidence):

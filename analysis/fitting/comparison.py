@@ -49,9 +49,16 @@ class Comparison:
                 for name, x in self.fits.items()
             }
         )
-        penalties = {name: x.ibic + 2 * evidence[name].sum() for name, x in self.fits.items()}
-        shares = model_shares(evidence, penalties)
-        return ibic_gaps(evidence, penalties).merge(shares.table).assign(omnibus_risk=shares.omnibus_risk)
+        gaps = ibic_gaps(evidence, {name: x.ibic + 2 * evidence[name].sum() for name, x in self.fits.items()})
+
+        # In a small study iBIC's penalty can outweigh everything that the people show. So a lead is clear,
+        # and shares are counted, on what would be expected of new people, for which Akaike's 2k is enough.
+        optimism = {name: 2.0 * x.k for name, x in self.fits.items()}
+        expected = ibic_gaps(evidence, optimism)
+        also_worse = gaps["model"].isin(expected["model"][expected["clearly_worse"]])
+        gaps["clearly_worse"] &= also_worse
+        shares = model_shares(evidence, optimism)
+        return gaps.merge(shares.table).assign(omnibus_risk=shares.omnibus_risk)
 
     def add_reliability(self, seed: int) -> None:
         self.reliability = reliability(self.trials, self.fits[self.best], seed=seed)

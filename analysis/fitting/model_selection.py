@@ -4,7 +4,7 @@ Both calls take the same two arguments:
 
 - `log_evidence`, a DataFrame with a row a person and a column a model. Where people have several
   sessions, add up each person's first: it is people who are independent.
-- `penalties`, each model's iBIC penalty by its name, so that iBIC = -2 * summed log evidence + penalty.
+- `penalties`, each model's penalty by its name, which is added to -2 * its summed log evidence.
 """
 
 from collections.abc import Mapping
@@ -42,12 +42,6 @@ def ibic_gaps(log_evidence: pd.DataFrame, penalties: Mapping[str, float]) -> pd.
     clearly_worse = (gap > stdtrit(people - 1, 0.975) * gap_se) & (gap >= CLEAR_GAP)
     table = pd.DataFrame({"ibic": ibic, "gap": gap, "gap_se": gap_se, "clearly_worse": clearly_worse})
     return table.rename_axis("model").reset_index()
-
-
-def lead_is_clear(gaps: pd.DataFrame) -> bool:
-    """Whether the best model in a table from `ibic_gaps` has rivals, and all are clearly worse."""
-    rivals = gaps.iloc[1:]
-    return len(rivals) > 0 and bool(rivals["clearly_worse"].all())
 
 
 def model_shares(log_evidence: pd.DataFrame, penalties: Mapping[str, float]) -> ModelShares:
