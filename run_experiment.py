@@ -2,10 +2,8 @@
 
 import sys
 
-if not (3, 11) <= sys.version_info[:2] <= (3, 12):
-    sys.exit(
-        "twostep needs Python 3.11 or 3.12, as PsychoPy runs on nothing newer. `python start.py` gets one."
-    )
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("twostep needs Python 3.11 or newer. `python start.py` gets one.")
 
 import argparse
 import io
@@ -18,6 +16,16 @@ from conditions.errors import UserError
 
 Options = argparse.Namespace
 Command = Callable[[Options], int | None]
+
+
+def require_psychopy_python() -> None:
+    """Everything but a window works on newer Pythons, where PsychoPy is not installed."""
+    if sys.version_info >= (3, 13):
+        raise UserError(
+            "A session in a window needs Python 3.11 or 3.12, as PsychoPy runs on nothing newer, and this "
+            f"is Python 3.{sys.version_info[1]}. `python start.py` gets one. Analysis, piloting and "
+            "--headless sessions work here."
+        )
 
 
 def pairs(typed: Sequence[str], option: str) -> dict[str, str]:
@@ -93,6 +101,7 @@ def check(options: Options) -> None:
     """Test this computer for the study's protocol."""
     from experiment.commands.check import check_computer
 
+    require_psychopy_python()
     findings = check_computer(options.study, overrides(options), options.windowed)
     for part, verdict, text in findings:
         print(f"{verdict:8} {part:9} {text}")
@@ -105,6 +114,8 @@ def run(options: Options) -> int:
     from conditions.protocol import load_protocol
     from experiment.session.sitting import run_session
 
+    if not options.headless:
+        require_psychopy_python()
     settings = overrides(options)
     load_protocol(options.study, settings)  # a mistake shows before the ID is asked for
     options.participant = options.participant or ask("Participant ID: ")
@@ -174,7 +185,13 @@ def watch(options: Options) -> None:
 def read(options: Options) -> Any:
     from analysis.readers import read_data
 
-    return read_data(options.data, options.participants, options.columns, options.missing, options.rows)
+    return read_data(
+        options.data,
+        options.participants,
+        columns=options.columns,
+        missing=options.missing,
+        rows=options.rows,
+    )
 
 
 def selected(options: Options) -> Any:
@@ -184,7 +201,9 @@ def selected(options: Options) -> Any:
     model = next((name for name in options.model or () if name not in ("all", "none")), None)
     how = {"priors": options.priors, "keep_unfinished": options.unfinished, "pool": options.pool}
     how["independent"] = options.independent
-    selection = select(read(options), options.exclusions, options.where, options.seed, model, **how)
+    selection = select(
+        read(options), options.exclusions, where=options.where, seed=options.seed, model=model, **how
+    )
     tell(selection.dataset.notes + selection.notes)
     return selection
 

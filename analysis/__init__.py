@@ -1,7 +1,29 @@
 """What a session means: tables, exclusions, models, fits, regressions, piloting and reports."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # for editors, which cannot see through __getattr__. A test holds this to HOMES.
+    from analysis.fitting import compare as compare
+    from analysis.fitting import fit as fit
+    from analysis.fitting.reliability import reliability as reliability
+    from analysis.models import MODELS as MODELS
+    from analysis.models import Model as Model
+    from analysis.models import get_model as get_model
+    from analysis.models.likelihood import loglik as loglik
+    from analysis.models.likelihood import trialwise as trialwise
+    from analysis.models.scores import scores as scores
+    from analysis.readers import read_data as read_data
+    from analysis.readers import read_trials as read_trials
+    from analysis.regression import regress as regress
+    from analysis.results.study import analyse as analyse
+    from analysis.selection import select as select
+    from analysis.selection.exclusions import apply_exclusions as apply_exclusions
+    from analysis.simulation import simulate as simulate
+    from analysis.tables.pairs import stay_pairs as stay_pairs
+    from analysis.tables.pairs import stay_table as stay_table
+    from conditions.protocol import load_protocol as load_protocol
+    from conditions.protocol import preset as preset
 
 # Each call is imported on first use, so that no one waits for a library that they do not need.
 HOMES = {

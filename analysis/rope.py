@@ -7,6 +7,7 @@ normal, so importance sampling gives the exact posterior, to Monte Carlo error, 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ from scipy.special import ndtri, softmax
 from threadpoolctl import threadpool_limits
 
 from analysis.fitting.posterior import resample
-from conditions.errors import UserError
+from analysis.support.arguments import expect, expect_seed
+from conditions.errors import UserError, listed
 
 ROPE = 0.01  # half its width, in log odds
 HDI_MASS = 0.95
@@ -34,7 +36,7 @@ LogDensity = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass
-class Posterior:
+class BlockEffects:
     effects: pd.DataFrame  # kind, effect, mean, sd, hdi_low, hdi_high, in_rope, verdict
     draws: pd.DataFrame  # a column for each effect
     sizes: dict[str, int]  # participants in each group
@@ -43,9 +45,24 @@ class Posterior:
 
 
 def condition_by_group(
-    blocks: pd.DataFrame, groups: pd.Series | None = None, rope: float = ROPE, seed: int = 0
-) -> Posterior:
-    """`groups` is indexed by participant; whoever has none is left out. Its first category is the base."""
+    blocks: pd.DataFrame, groups: pd.Series | None = None, *, rope: float = ROPE, seed: int = 0
+) -> BlockEffects:
+    """Estimate the effects of condition and group on the chance that a block is correct.
+
+    blocks: a table with the columns participant, condition and correct, such as `read_data(path).blocks`.
+    groups: each participant's group, indexed by participant. Whoever has none is left out. Its first
+        category is the base.
+    rope: half the width of the region of practical equivalence, in log odds.
+    seed: of the random draws.
+    """
+    expect(blocks, pd.DataFrame, "blocks", "a table of blocks, such as analysis.read_data(path).blocks")
+    expect(
+        groups, pd.Series | None, "groups", 'a column such as participants.set_index("participant")["site"]'
+    )
+    expect(rope, Real, "rope", "a number")
+    expect_seed(seed)
+    if absent := [name for name in ("participant", "condition", "correct") if name not in blocks]:
+        raise UserError(f"The blocks have no column {listed(absent)}. Give analysis.read_data(path).blocks.")
     if not rope >= 0:
         raise UserError(f"The ROPE's half-width is {rope}. Give a positive number, such as {ROPE}.")
     group = pd.Series("all", blocks.index) if groups is None else groups.reindex(blocks["participant"])
@@ -73,7 +90,7 @@ def condition_by_group(
     table = pd.DataFrame(rows, columns=columns)
     table.loc[table["kind"] == "participant", ["in_rope", "verdict"]] = np.nan, ""
     samples = pd.DataFrame(np.array(list(effects.values()), np.float32).T, columns=table["effect"])
-    return Posterior(
+    return BlockEffects(
         table, samples, dict(zip(map(str, levels), np.bincount(level), strict=True)), effective, rope
     )
 

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr, stdtrit
 
 from analysis.models.joint_priors import JointPriors
 from analysis.readers.questionnaires import QUESTIONNAIRES, high_groups, summarise_questionnaires
 from analysis.regression import covariate_table
-from analysis.rope import FEWEST_EFFECTIVE_DRAWS, ROPE, Posterior, condition_by_group
-from analysis.selection import Selection
+from analysis.rope import FEWEST_EFFECTIVE_DRAWS, ROPE, BlockEffects, condition_by_group
+from analysis.selection import Selection, expect_selection
+from analysis.support.arguments import as_names, expect_seed
 from conditions.errors import UserError, listed, suggest
 
 if TYPE_CHECKING:
@@ -31,7 +33,7 @@ MAX_COLUMNS = 12  # of the lab's own scores, and of its groupings
 class SymptomResults:
     participants: pd.DataFrame
     questionnaires: pd.DataFrame  # a row for each that has scores
-    posteriors: dict[str, Posterior] = field(default_factory=dict)  # by grouping
+    posteriors: dict[str, BlockEffects] = field(default_factory=dict)  # by grouping
     accuracy: pd.DataFrame = field(default_factory=pd.DataFrame)  # condition, correct, se, participants
     estimates: pd.DataFrame = field(default_factory=pd.DataFrame)  # the parameters, by participant
     regressions: pd.DataFrame = field(default_factory=pd.DataFrame)  # as `regress_score` gives
@@ -43,12 +45,28 @@ class SymptomResults:
 def analyse_symptoms(
     selection: Selection,
     fit: "Fit | None" = None,
+    *,
     covariates: Sequence[str] = (),
     seed: int = 0,
     scores: Sequence[str] | None = None,
     rope: float = ROPE,
 ) -> SymptomResults:
-    """`scores` are by default the questionnaires and the table's other measures, but not age or IQ."""
+    """Summarise the questionnaires, and relate them to revaluation and to the fitted parameters.
+
+    selection: what `select` gives.
+    fit: what `fit` gives, if parameters are to be tested against the scores.
+    covariates: columns of the participants table that those tests are adjusted for.
+    seed: of the random draws.
+    scores: the columns to test. By default the questionnaires and the other measures, but not age or IQ.
+    rope: half the width of the region of practical equivalence, in log odds.
+    """
+    expect_selection(selection)
+    expect_seed(seed)
+    if fit is not None and not hasattr(fit, "priors"):
+        raise UserError("fit must be what analysis.fit(trials, model) gives, or one of a comparison's fits.")
+    covariates = as_names(covariates, "covariates")
+    if scores is not None:
+        scores = as_names(scores, "scores")
     people = selection.participants.set_index("participant")
     results = SymptomResults(people, summarise_questionnaires(people), covariates=list(covariates))
     for name in results.questionnaires["questionnaire"]:
@@ -118,7 +136,7 @@ def _revaluation(results: SymptomResults, blocks: pd.DataFrame, rope: float, see
                 continue
             _note_lacking(results, "revaluation", groups.to_frame())
         try:
-            results.posteriors[name] = posterior = condition_by_group(blocks, groups, rope, seed)
+            results.posteriors[name] = posterior = condition_by_group(blocks, groups, rope=rope, seed=seed)
         except UserError as error:
             results.left_out[f"condition by {name}"] = str(error)
             continue
@@ -130,7 +148,8 @@ def _revaluation(results: SymptomResults, blocks: pd.DataFrame, rope: float, see
 def _parameters(results: SymptomResults, scores: Sequence[str] | None, undetermined: Collection[str]) -> None:
     people = results.participants.reindex(results.estimates.index)
     numeric = [name for name in people if people[name].dtype.kind in "iuf"]
-    for name in set(scores or ()) - set(numeric):
+    if unknown := [name for name in scores or () if name not in numeric]:
+        name = unknown[0]
         raise UserError(f"The participants table has no numeric column {name}. {suggest(name, numeric)}")
     if scores is None:
         scores = symptom_columns(
@@ -162,39 +181,70 @@ def regress_score(
 
     `gamma` and `beta_mb` enter as logs. Nothing is z-scored, so a slope is in the score's own units.
     """
-    from statsmodels.regression.linear_model import OLS
+    if covariates is None:
+        covariates = parameters[[]]
+    people = score.dropna().index
+    people = people.intersection(parameters.dropna().index)
+    people = people.intersection(covariates.dropna().index)
+    outcome = score[people].to_numpy(float)
+    predictors = _predictors(parameters.loc[people])
+    adjustment = _intercept_and_covariates(covariates.loc[people])
 
-    covariates = parameters[[]] if covariates is None else covariates
-    people = (
-        score.dropna().index.intersection(parameters.dropna().index).intersection(covariates.dropna().index)
-    )
-    outcome, terms = score[people].to_numpy(float), {}
-    for name, values in parameters.loc[people].astype(float).items():
-        logged = any(f"{name}_".startswith(f"{base}_") for base in LOGGED)
-        if logged and (values <= 0).any():
-            raise UserError(f"{name} is not positive for {listed(people[values <= 0])}, so it has no log.")
-        if values.std() > 1e-9:  # not one value for the whole group
-            terms[name] = (f"log({name})", np.log(values)) if logged else (name, values)
-    adjusted = [np.ones(len(people))]
-    for _, values in covariates.loc[people].items():
-        adjusted.append(values if values.dtype.kind in "biuf" else pd.get_dummies(values).iloc[:, 1:])
-    base = np.column_stack(adjusted).astype(float)
+    models = [("alone", [name]) for name in predictors]
+    models.append(("together", list(predictors)))
     rows = []
-    for model, names in [*(("alone", [name]) for name in terms), ("together", list(terms))]:
-        design = np.column_stack([*(terms[name][1] for name in names), base])
-        if len(people) < design.shape[1] + 3 or outcome.std() == 0:
+    for model, names in models:
+        design = np.column_stack([*(predictors[name] for name in names), adjustment])
+        too_few_people = len(people) < design.shape[1] + 3
+        if too_few_people or outcome.std() == 0:
             continue
-        if np.linalg.matrix_rank(design) < np.linalg.matrix_rank(base) + len(names):
-            continue
-        ols = OLS(outcome, design).fit()
-        tests = zip(names, ols.params, ols.bse, ols.tvalues, ols.pvalues, *ols.conf_int().T, strict=False)
-        rows += [
-            (score.name, model, terms[name][0], *test, len(people), name in undetermined)
-            for name, *test in tests
-        ]
+        if np.linalg.matrix_rank(design) < np.linalg.matrix_rank(adjustment) + len(names):
+            continue  # the others determine one of the parameters
+        tests = _least_squares(design, outcome)
+        for place, name in enumerate(names):
+            labels = {"score": score.name, "model": model, "term": predictors[name].name}
+            about = {"n": len(people), "undetermined": name in undetermined}
+            rows.append(labels | tests.iloc[place].to_dict() | about)
     if not rows:
         raise UserError(
             f"It needs more participants with differing scores and every covariate than {len(people)}."
         )
-    columns = ["score", "model", "term", "estimate", "se", "t", "p", "low", "high", "n", "undetermined"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows)
+
+
+def _predictors(parameters: pd.DataFrame) -> dict[str, pd.Series]:
+    """The parameters in which people differ. Each column is named as its term is."""
+    predictors = {}
+    for name, values in parameters.astype(float).items():
+        is_logged = any(f"{name}_".startswith(f"{base}_") for base in LOGGED)
+        if is_logged and (values <= 0).any():
+            raise UserError(
+                f"{name} is not positive for {listed(values.index[values <= 0])}, so it has no log."
+            )
+        if values.std() > 1e-9:
+            predictors[name] = np.log(values).rename(f"log({name})") if is_logged else values
+    return predictors
+
+
+def _intercept_and_covariates(covariates: pd.DataFrame) -> np.ndarray:
+    columns = [np.ones(len(covariates))]
+    for _, values in covariates.items():
+        is_number = values.dtype.kind in "biuf"
+        columns.append(values if is_number else pd.get_dummies(values, drop_first=True))
+    return np.column_stack(columns).astype(float)
+
+
+def _least_squares(design: np.ndarray, outcome: np.ndarray) -> pd.DataFrame:
+    """A t test and a 95% interval for each column of the design."""
+    inverse = np.linalg.pinv(design)  # the pseudo-inverse, as two covariates may say the same
+    estimate = inverse @ outcome
+    residuals = outcome - design @ estimate
+    df = len(outcome) - np.linalg.matrix_rank(design)
+    variance = residuals @ residuals / df
+    se = np.sqrt(variance * (inverse**2).sum(axis=1))
+    t = estimate / se
+    p = 2 * stdtr(df, -np.abs(t))
+    reach = se * stdtrit(df, 0.975)
+    return pd.DataFrame(
+        {"estimate": estimate, "se": se, "t": t, "p": p, "low": estimate - reach, "high": estimate + reach}
+    )

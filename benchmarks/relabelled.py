@@ -19,7 +19,7 @@ from scipy.stats import norm
 
 from analysis.regression import regress
 from analysis.regression.terms import NotEstimableError
-from analysis.tables.pairs import History, stay_table
+from analysis.tables.pairs import OrderedTrials, stay_table
 
 HALF = 100  # trials
 BLOCKS = np.array(["neutral", "common-positive", "common-threat"])
@@ -28,7 +28,7 @@ Analysis = tuple[str, pd.DataFrame, str, list[str]]
 
 
 def read_people(folder: Path) -> list[pd.DataFrame]:
-    history = History(pd.read_csv(folder / "trials.csv.gz"), "rt1", "rt2")
+    history = OrderedTrials(pd.read_csv(folder / "trials.csv.gz"), "rt1", "rt2")
     trials = history.trials.assign(transition=np.where(history.common(), "common", "rare"))
     return [own for _, own in trials.groupby("participant")]
 

@@ -21,7 +21,10 @@ def reference_data():
     """Real data and reference results, which may not be redistributed with the project."""
     folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the reference data is not beside this checkout")
+        absent = "the reference data is not beside this checkout"
+        if os.environ.get("CI", "").lower() == "true":  # or a green run would not have checked the numbers
+            pytest.fail(absent)
+        pytest.skip(absent)
     return folder
 
 

@@ -42,10 +42,25 @@ def test_the_parser_needs_no_heavy_library():
     assert "argparse" in loaded and not {"numpy", "pandas", "pydantic", "psychopy"} & {*loaded.split()}
 
 
-@pytest.mark.parametrize("version", [(3, 10, 9), (3, 13, 0)])
-def test_an_unsupported_python_is_told_so(version):
-    done = python(f"import sys; sys.version_info = {version}; import run_experiment")
-    assert done.returncode and done.stderr.startswith("twostep needs Python 3.11 or 3.12")
+def test_too_old_a_python_is_told_so():
+    done = python("import sys; sys.version_info = (3, 10, 9); import run_experiment")
+    assert done.returncode and done.stderr.startswith("twostep needs Python 3.11 or newer")
+
+
+class NewerPython:
+    version_info = (3, 13, 0)
+
+    def __getattr__(self, name):
+        return getattr(sys, name)
+
+
+def test_a_newer_python_does_all_but_open_a_window(study, monkeypatch, capsys, plain_reports):
+    monkeypatch.setattr("run_experiment.sys", NewerPython())
+    for command in (["run", "--participant=09"], ["check"]):
+        assert main([*command, str(study)]) == 2
+        assert "needs Python 3.11 or 3.12" in capsys.readouterr().err
+    assert main(["run", str(study), "--participant=09", "--agent=istl", "--headless"]) == 0
+    assert main(["status", str(study)]) == 0
 
 
 def test_a_narrow_console_encoding_breaks_nothing(tmp_path):

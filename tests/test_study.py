@@ -28,7 +28,7 @@ def simulated(name):
 def analysed(trials, protocol=None, covariates=(), models=("none",), rules="none", **people):
     people = pd.DataFrame({"participant": IDS} | people)
     dataset = Dataset(trials, participants=people, protocol=protocol)
-    return analyse(select(dataset, rules), covariates, models)
+    return analyse(select(dataset, rules), covariates=covariates, models=models)
 
 
 def report(results, out):
@@ -64,13 +64,21 @@ def test_each_design_gets_its_own_analyses_and_a_reason_for_the_rest(tmp_path, n
     assert (results.trade_off is not None) == ("Pearson" in page) == (name == "stroop")
 
 
-def test_main_effects_are_also_given_with_everyone(tmp_path):
+def test_main_effects_are_also_given_with_everyone_but_those_excluded_by_hand(tmp_path):
     trials = simulated("tones")
-    results = analysed(trials, exclude=["slept", *[None] * 11])
-    assert "with everyone" in report(results, tmp_path)
+    people = pd.DataFrame({"participant": IDS, "exclude": ["withdrew", *[None] * 11], "age": range(12)})
+    results = analyse(select(Dataset(trials, participants=people), where="age != 1"), models="none")
+    assert "“With everyone” is 11 people: all but the 1 excluded by hand" in report(results, tmp_path)
     effects = pd.read_csv(tmp_path / "main_effects.csv").query("regression == 'group'").set_index("sample")
-    for sample, rows in {"everyone": trials, "analysed": trials[trials["participant"] != "s001"]}.items():
+    for sample, kept in {"everyone": IDS[1:], "analysed": IDS[2:]}.items():
+        rows = trials[trials["participant"].isin(kept)]
         assert effects["p"][sample] == pytest.approx(regress(rows, "group").contrasts["p"][0])
+
+
+def test_exclusions_by_hand_alone_bring_no_second_analysis(tmp_path):
+    results = analysed(simulated("tones"), exclude=["withdrew", *[None] * 11])
+    assert "with everyone" not in report(results, tmp_path)
+    assert not (tmp_path / "regressions" / "everyone").exists()
     assert "Of 12 participants, 11 (6 dual and 5 single)" in methods(results)["Participants"]
 
 

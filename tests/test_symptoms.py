@@ -100,7 +100,7 @@ def study():
         undetermined=["gamma"],
     )
     selection = select(Dataset(blocks=BLOCKS.drop(columns="group"), participants=people.reset_index()))
-    return analyse_symptoms(selection, fit, ["site"]), estimates
+    return analyse_symptoms(selection, fit, covariates=["site"]), estimates
 
 
 def test_what_applies_is_run_and_the_rest_is_explained(study):

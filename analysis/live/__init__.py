@@ -8,8 +8,13 @@ where each session stands (status, alarms) and writes the page.
 from pathlib import Path
 
 
-def watch(study: Path, out: Path | None = None, open_browser: bool = True) -> None:
-    """Keep the live page up to date until Ctrl-C. It is written to `out`, or to a temporary folder."""
+def watch(study: Path | str, out: Path | str | None = None, *, open_browser: bool = True) -> None:
+    """Keep the live page up to date until Ctrl-C.
+
+    study: the study's folder.
+    out: the folder to write the page to. By default it is a temporary one.
+    open_browser: show the page at once.
+    """
     from analysis.live.watcher import serve
 
-    serve(study, out, open_browser)
+    serve(Path(study), Path(out) if out else None, open_browser)

@@ -32,7 +32,7 @@ PROGRESS_FILE = "progress.jsonl"
 LIBRARIES = ("numba", "numpy", "pandas", "scipy")
 THREAD_POOLS = ThreadpoolController()
 GO_ON = "Run the same command again to go on where it stopped."
-Columns = dict[str, list[Any]]
+StudyTable = dict[str, list[Any]]
 
 
 class Job(NamedTuple):
@@ -66,7 +66,9 @@ def code_version() -> str:
 unpickled = lru_cache(maxsize=64)(pickle.loads)
 
 
-def run_job(kind: str, design: bytes, n: int, seed: int, threads: int, needed_version: str = "") -> Columns:
+def run_job(
+    kind: str, design: bytes, n: int, seed: int, threads: int, needed_version: str = ""
+) -> StudyTable:
     if needed_version and needed_version != code_version():
         raise UserError(
             f"A worker of the cluster has another version of twostep or of {', '.join(LIBRARIES)}, so its "
@@ -107,7 +109,7 @@ def cluster_workers(address: str) -> Iterator[Executor]:
 
 def run_jobs(
     jobs: dict[str, Job], cluster: str | None, workers: int | None
-) -> Generator[tuple[str, Columns], None, None]:
+) -> Generator[tuple[str, StudyTable], None, None]:
     """In the order in which they finish. Cores that get no study of their own help with the fits."""
     cores = workers or loky.cpu_count()
     processes = min(cores, len(jobs))
@@ -115,7 +117,7 @@ def run_jobs(
         yield from ((key, run_job(*job, cores)) for key, job in jobs.items())
         return
 
-    def call(*arguments: Any) -> Columns:
+    def call(*arguments: Any) -> StudyTable:
         """Sent by value. A Dask worker that lacks twostep then says so, where it would die in silence."""
         return import_module("analysis.pilot.sweep").run_job(*arguments)
 
@@ -131,8 +133,8 @@ def study_seed(seed: int, n: int, repeat: int) -> int:
     return int(np.random.SeedSequence([n, repeat, seed]).generate_state(1, np.uint64)[0])
 
 
-def read_progress(file: Path) -> dict[str, Columns]:
-    saved: dict[str, Columns] = {}
+def read_progress(file: Path) -> dict[str, StudyTable]:
+    saved: dict[str, StudyTable] = {}
     for line in file.read_bytes().splitlines() if file.exists() else ():
         with suppress(ValueError, TypeError):  # a line that an interruption cut
             saved |= json.loads(line)
@@ -185,7 +187,7 @@ def run_sweep(
             if file:
                 print("\n" + json.dumps({key: rows}), end="", file=file, flush=True)
 
-    table: Columns = defaultdict(list)
+    table: StudyTable = defaultdict(list)
     for key, label in labels:
         length = len(next(iter(done[key].values())))
         for name, values in ({name: [value] * length for name, value in label.items()} | done[key]).items():

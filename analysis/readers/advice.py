@@ -12,7 +12,7 @@ import pandas as pd
 
 from analysis.readers.codes import NO, YES
 from analysis.readers.formats import read_table
-from analysis.readers.layout import NONE, OURS, Layout
+from analysis.readers.layout import NONE, OURS, TableOptions
 from analysis.readers.numbering import PERSON, changing_columns, is_jspsych, practice_condition
 from analysis.readers.rows import keep_rows
 from analysis.readers.sheets import Sheet, name_key, snake, stack
@@ -71,7 +71,7 @@ class Guess:
         return replace(self, columns=self.columns | columns)
 
 
-def advise(sheets: Sequence[Sheet], layout: Layout, paths: Sequence[str]) -> str:
+def advise(sheets: Sequence[Sheet], layout: TableOptions, paths: Sequence[str]) -> str:
     """What to add to a refusal: options with which these sheets open, or nothing if none were found."""
     sample = _sample(sheets)
     given = Guess(layout.typed, layout.missing, layout.rows)
@@ -107,7 +107,7 @@ def _sample(sheets: Sequence[Sheet]) -> list[Sheet]:
 
 def _opens(sheets: list[Sheet], guess: Guess) -> bool:
     try:
-        layout = Layout(guess.columns, guess.missing, guess.rows)
+        layout = TableOptions(guess.columns, guess.missing, guess.rows)
         if layout.kind(sheets[0].header) != "trials":
             return False
         with redirect_stderr(io.StringIO()):  # an alert is for the real reading, once
@@ -120,7 +120,7 @@ def _guesses(frame: pd.DataFrame, header: tuple[str, ...], given: Guess) -> Iter
     """The likeliest first. `frame` has the table's own names."""
     given = replace(given, rows=given.rows or practice_condition(frame) or None)
     for named in chain(_namings(frame, header, given, False), _namings(frame, header, given, True)):
-        layout = Layout(named.columns, named.missing)
+        layout = TableOptions(named.columns, named.missing)
         ours = frame.rename(columns=dict(zip(map(snake, header), layout.rename(header), strict=True)))
         if not ours.columns.is_unique:
             continue
@@ -134,7 +134,7 @@ def _guesses(frame: pd.DataFrame, header: tuple[str, ...], given: Guess) -> Iter
 
 def _namings(frame: pd.DataFrame, header: tuple[str, ...], given: Guess, by_values: bool) -> Iterator[Guess]:
     """Each way to name the columns that are still lacking."""
-    names = Layout(given.columns, ()).rename(header)
+    names = TableOptions(given.columns, ()).rename(header)
     has = {*names, *given.columns, *(["choice2", "state2"] if "level2_choice" in names else [])}
     free = [own for own, name in zip(header, names, strict=True) if name not in OURS and snake(own) in frame]
     candidates = {ours: _candidates(frame, free, ours) for ours in USUAL_NAMES}
@@ -197,7 +197,7 @@ def _typable(name: str) -> str:
     return name if re.fullmatch(r"[\w.]+", name) else snake(name)
 
 
-def _with_codes(frame: pd.DataFrame, layout: Layout, guess: Guess) -> Guess:
+def _with_codes(frame: pd.DataFrame, layout: TableOptions, guess: Guess) -> Guess:
     """Add the code for a miss, the codes of the reward, and columns that only bear one of our names."""
     first = next((name for name in ("choice1", "choice") if name in frame), None)
     if first is None or "reward" not in frame:
@@ -221,7 +221,7 @@ def _with_codes(frame: pd.DataFrame, layout: Layout, guess: Guess) -> Guess:
     return guess
 
 
-def _renumberings(frame: pd.DataFrame, layout: Layout, guess: Guess) -> Iterator[Guess]:
+def _renumberings(frame: pd.DataFrame, layout: TableOptions, guess: Guess) -> Iterator[Guess]:
     """Remedies for trial numbers that are lacking, or start again."""
     numbered = as_numbers(frame, "trial", strict=False) >= 0
     if np.sum(~numbered) > 1 and not guess.rows:  # practice has a loop of its own, or counts up to 0

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.readers.layout import OURS, Layout
+from analysis.readers.layout import OURS, TableOptions
 from analysis.readers.values import as_codes, as_numbers, as_text, count_codes, parse_numbers, place, refuse
 from conditions.columns import CHOICE_COLUMNS, STAGE_COLUMNS
 from conditions.errors import UserError, listed
@@ -24,7 +24,7 @@ FEWEST_FOR_BOTH_STATES = 8  # trials; fewer may all have reached one state
 SLOWEST_MEDIAN_RT = 60  # seconds; past it, the unit is the millisecond
 
 
-def recode(frame: pd.DataFrame, source: str, layout: Layout, remarks: list[str]) -> None:
+def recode(frame: pd.DataFrame, source: str, layout: TableOptions, remarks: list[str]) -> None:
     """Give each of our columns our codes, and work out state2 where the table only implies it."""
     is_hbayesdm = "level2_choice" in frame
     if is_hbayesdm:
@@ -48,7 +48,7 @@ def recode(frame: pd.DataFrame, source: str, layout: Layout, remarks: list[str])
             frame[name] = _seconds(frame, name, remarks)
 
 
-def _empty_misses(frame: pd.DataFrame, layout: Layout) -> None:
+def _empty_misses(frame: pd.DataFrame, layout: TableOptions) -> None:
     """Empty the cells that hold a code of --missing, and what follows a choice that does."""
     if not layout.missing:
         return
@@ -121,7 +121,7 @@ def _state_from_transition(frame: pd.DataFrame, remarks: list[str]) -> None:
     )
 
 
-def _decode(frame: pd.DataFrame, name: str, layout: Layout, remarks: list[str]) -> pd.Series:
+def _decode(frame: pd.DataFrame, name: str, layout: TableOptions, remarks: list[str]) -> pd.Series:
     cells = frame[name]
     levels = [str(level) for level in OURS[name].levels]
     found = list(count_codes(cells))

@@ -9,11 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.readers.formats import Layout
+from analysis.readers.formats import TableOptions
 from analysis.readers.participants import People
 from analysis.readers.sources import Paths, Sources, find_sources, read_sources
 from analysis.readers.studies import Studies, read_studies
 from analysis.readers.trials import tidy, tidy_blocks
+from analysis.support.arguments import expect
 from conditions.account import Account
 from conditions.columns import BLOCK_COLUMNS, REQUIRED
 from conditions.errors import UserError
@@ -38,7 +39,12 @@ class Dataset:
 
     def __post_init__(self) -> None:
         """Give everyone with data a row among the participants, and their group in every table."""
-        self.trials, self.blocks = tidy(self.trials), tidy_blocks(self.blocks)
+        expect(self.blocks, pd.DataFrame, "blocks", "a table with a row a block")
+        expect(self.participants, pd.DataFrame, "participants", "a table with a row a participant")
+        if "participant" not in self.participants:
+            raise UserError("The participants table has no column named participant. Add one, with the IDs.")
+        self.trials = tidy(self.trials)
+        self.blocks = tidy_blocks(self.blocks)
         ids = pd.concat([table["participant"].drop_duplicates() for table in (self.trials, self.blocks)])
         ids = pd.concat([ids, pd.Series(self.unread, dtype="str")])
         people = self.participants.astype({"participant": "str"}).set_index("participant")
@@ -72,12 +78,21 @@ def _with_groups(people: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 def read_data(
     paths: Paths,
     participants: str | PathLike[str] | None = None,
+    *,
     columns: Mapping[str, str] | str | None = None,
     missing: Iterable[object] | str = (),
     rows: str | None = None,
 ) -> Dataset:
-    """Study folders, tables and folders of tables. `columns` maps our names to theirs."""
-    layout = Layout(columns, missing, rows)
+    """Read everyone's data, before any exclusion.
+
+    paths: a study folder, a table, a folder of tables, a pattern or a DataFrame; or a list of these.
+    participants: the file of a table with a row a participant. A study's own is found without it.
+    columns: our name for a column, and the table's, such as {"choice1": "first_choice"}.
+    missing: the codes that the table has for a missed response, such as [-1].
+    rows: a condition that the rows to be read must meet, such as "phase == main".
+    """
+    expect(participants, str | PathLike | None, "participants", "the path of a participants table")
+    layout = TableOptions(columns, missing, rows)
     sources = find_sources(paths)
     notes: list[str] = []
     accounts = [Account(Study(folder)) for folder in sources.studies]
@@ -99,13 +114,13 @@ def read_account(account: Account, only: str | None = None) -> Dataset:
     notes: list[str] = []
     studies = read_studies([account], notes, only)
     nothing_else = find_sources([account.study.root])
-    return _gather(nothing_else, studies, Layout(None, ()), notes, exclusions_only=True)
+    return _gather(nothing_else, studies, TableOptions(None, ()), notes, exclusions_only=True)
 
 
 def _gather(
     sources: Sources,
     studies: Studies,
-    layout: Layout,
+    layout: TableOptions,
     notes: list[str],
     chosen: Path | None = None,
     exclusions_only: bool = False,
@@ -124,8 +139,9 @@ def _gather(
     found = {path.resolve(): path for path in [*sources.participant_files, *studies.participant_files]}
     if chosen and chosen.resolve() not in found:
         found[chosen.resolve()] = chosen
-    for path in found.values() if people.ids else ():
-        people.read(path, path is chosen, exclusions_only)
+    if people.ids:
+        for path in found.values():
+            people.read(path, path is chosen, exclusions_only)
     people.look_for_exclusions(path for path in studies.unread_files if path.resolve() not in found)
     notes += people.notes
 
@@ -144,9 +160,16 @@ def _gather(
     )
 
 
-def read_trials(paths: Paths, *args: Any, **options: Any) -> pd.DataFrame:
-    """The trial table of `read_data`, before any exclusion. Its notes become warnings."""
-    dataset = read_data(paths, *args, **options)
+def read_trials(
+    paths: Paths,
+    participants: str | PathLike[str] | None = None,
+    *,
+    columns: Mapping[str, str] | str | None = None,
+    missing: Iterable[object] | str = (),
+    rows: str | None = None,
+) -> pd.DataFrame:
+    """The trial table of `read_data`, which explains the arguments. Its notes become warnings."""
+    dataset = read_data(paths, participants, columns=columns, missing=missing, rows=rows)
     if dataset.trials.empty:
         raise UserError(
             "This is revaluation data, which has blocks and no trials. Use read_data(...).blocks."

@@ -9,25 +9,27 @@ from conditions.records import Plan
 from conditions.study import SessionId
 
 
-class Design(NamedTuple):
+class ProtocolInUse(NamedTuple):
+    """A design, and the sessions that were run with it."""
+
     protocol: Protocol
     sessions: list[str]
 
 
-def designs_of(protocols: Mapping[SessionId, Protocol]) -> list[Design]:
+def designs_of(protocols: Mapping[SessionId, Protocol]) -> list[ProtocolInUse]:
     """The one that most sessions had comes first."""
-    designs: list[Design] = []
+    designs: list[ProtocolInUse] = []
     for who, protocol in protocols.items():
         for design in designs:
             if design.protocol == protocol or not design_differences(design.protocol, protocol):
                 design.sessions.append(who.stem)
                 break
         else:
-            designs.append(Design(protocol, [who.stem]))
+            designs.append(ProtocolInUse(protocol, [who.stem]))
     return sorted(designs, key=lambda design: -len(design.sessions))
 
 
-def differences(designs: list[Design]) -> str:
+def differences(designs: list[ProtocolInUse]) -> str:
     main, *others = designs
     each = (
         f"{listed(other.sessions, 30)} differed from {listed(main.sessions, 3)} in "

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.readers.codes import recode
-from analysis.readers.layout import Layout
+from analysis.readers.layout import TableOptions
 from analysis.readers.numbering import (
     counted_in_order,
     is_jspsych,
@@ -41,7 +41,7 @@ def columns_of(sheet: Sheet) -> str:
     return f"{shown} {sheet.unread}".strip()
 
 
-def read_table(sheets: Sequence[Sheet], layout: Layout, notes: list[str]) -> pd.DataFrame:
+def read_table(sheets: Sequence[Sheet], layout: TableOptions, notes: list[str]) -> pd.DataFrame:
     """Sheets with one header, in our names and codes. They are read as one, so that all agree on codes."""
     header = sheets[0].header
     source = source_of(sheets)
@@ -51,7 +51,7 @@ def read_table(sheets: Sequence[Sheet], layout: Layout, notes: list[str]) -> pd.
     _refuse_short_rows(sheets)
     if header == GILLAN_HEADER:
         frame = _gillan(frame)
-        layout = Layout({"state2": "state2:2/3"}, ["-1"])
+        layout = TableOptions({"state2": "state2:2/3"}, ["-1"])
     _require(frame, [name for name in layout.theirs if name != "participant"], sheets, layout)
     _name_participants(frame, sheets, layout, remarks)
     frame = drop_item_answers(frame, notes)
@@ -68,7 +68,7 @@ def read_table(sheets: Sequence[Sheet], layout: Layout, notes: list[str]) -> pd.
 
 
 def _read_trials(
-    frame: pd.DataFrame, sheets: Sequence[Sheet], layout: Layout, remarks: list[str], notes: list[str]
+    frame: pd.DataFrame, sheets: Sequence[Sheet], layout: TableOptions, remarks: list[str], notes: list[str]
 ) -> pd.DataFrame:
     source = source_of(sheets)
     everyone = frame["participant"]
@@ -121,7 +121,9 @@ def _refuse_short_rows(sheets: Sequence[Sheet]) -> None:
             )
 
 
-def _require(frame: pd.DataFrame, names: Sequence[str], sheets: Sequence[Sheet], layout: Layout) -> None:
+def _require(
+    frame: pd.DataFrame, names: Sequence[str], sheets: Sequence[Sheet], layout: TableOptions
+) -> None:
     if absent := [name for name in names if name not in frame]:
         shown = listed(layout.theirs.get(name, name) for name in absent)
         raise UserError(
@@ -131,7 +133,7 @@ def _require(frame: pd.DataFrame, names: Sequence[str], sheets: Sequence[Sheet],
 
 
 def _name_participants(
-    frame: pd.DataFrame, sheets: Sequence[Sheet], layout: Layout, remarks: list[str]
+    frame: pd.DataFrame, sheets: Sequence[Sheet], layout: TableOptions, remarks: list[str]
 ) -> None:
     if "participant" in layout.theirs:
         _require(frame, ["participant"], sheets, layout)

@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.readers.sheets import GILLAN_HEADER, name_key, snake
 from analysis.readers.values import spell
 from analysis.readers.where import parse_where
+from analysis.support.arguments import expect
 from conditions.columns import BLOCK_COLUMNS, CHOICE_COLUMNS, COLUMNS, STAGE_COLUMNS
 from conditions.errors import UserError, suggest
 
@@ -21,7 +22,7 @@ OTHER_NAMES = {
 NONE = "none"  # trial=none says that the table's column of that name is not what we mean by it
 
 
-class Layout:
+class TableOptions:
     """--columns, --missing and --rows."""
 
     def __init__(
@@ -30,9 +31,12 @@ class Layout:
         missing: Iterable[object] | str,
         rows: str | None = None,
     ) -> None:
+        expect(columns, Mapping | str | None, "columns", 'like {"choice1": "THEIR_NAME"}')
+        expect(missing, Iterable, "missing", "a list of codes, such as [-1]")
+        expect(rows, str | None, "rows", 'a condition in quotes, such as "phase == main"')
         if isinstance(columns, str):
             columns = dict(pair.partition("=")[::2] for pair in columns.split(",") if pair.strip())
-        self.typed = {snake(ours): theirs.strip() for ours, theirs in (columns or {}).items()}
+        self.typed = {snake(ours): str(theirs).strip() for ours, theirs in (columns or {}).items()}
         self.theirs: dict[str, str] = {}  # our name, and the table's
         self.codes: dict[str, list[str]] = {}  # our name, and the table's codes for our two values
         for ours, theirs in self.typed.items():

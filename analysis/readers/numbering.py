@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.readers.codes import NO, YES
-from analysis.readers.layout import OURS, Layout
+from analysis.readers.layout import OURS, TableOptions
 from analysis.readers.sheets import name_key
 from analysis.readers.trials import MAX_TRIAL, session_numbers, trial_order
 from analysis.readers.values import FILE, ORIGIN, as_codes, as_numbers, count_codes, refuse
@@ -61,7 +61,7 @@ def without_screens(frame: pd.DataFrame, remarks: list[str]) -> pd.DataFrame:
     return kept.drop(columns=unused)
 
 
-def number_trials(frame: pd.DataFrame, source: str, layout: Layout, remarks: list[str]) -> None:
+def number_trials(frame: pd.DataFrame, source: str, layout: TableOptions, remarks: list[str]) -> None:
     """Make `trial` count from 1 in each session, or refuse."""
     sessions = session_numbers(frame)
     if "trial" not in frame:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.readers.by_hand import is_named_as_one, possible_exclusions, with_exclude_column
-from analysis.readers.formats import Layout
+from analysis.readers.formats import TableOptions
 from analysis.readers.scores import score_questionnaires
 from analysis.readers.sheets import Sheet, name_key, read_sheets, stack
 from analysis.readers.values import FILE, ORIGIN, as_found, as_labels, as_text, place, refuse
@@ -17,12 +17,14 @@ FULL_WIDTH = str.maketrans("０１２３４５６７８９．－", "0123456789.-
 FREE_TEXT = ("exclude", "notes")
 
 
-def sheets_of_people(path: Path, layout: Layout) -> list[tuple[Sheet, list[str]]]:
+def sheets_of_people(path: Path, layout: TableOptions) -> list[tuple[Sheet, list[str]]]:
     """The file's sheets that have a participant column, each with our names for its columns."""
     sheets = read_sheets(path, {*layout.known, *FREE_TEXT, "excluded"})
     their_id = layout.theirs.get("participant", "participant")
     named_so = any(name_key(their_id) == name_key(name) for sheet in sheets for name in sheet.header)
-    layout = Layout({"participant": their_id} if named_so else {}, ())  # the rest of --columns is for trials
+    layout = TableOptions(
+        {"participant": their_id} if named_so else {}, ()
+    )  # the rest of --columns is for trials
     sheets = [sheet for sheet in sheets if "participant" in layout.rename(sheet.header)]
     sheets = [sheet for sheet in sheets if not layout.kind(sheet.header)] or sheets
     return [(sheet, layout.rename(sheet.header)) for sheet in sheets]
@@ -34,7 +36,7 @@ def cells_of(sheet: Sheet, names: list[str]) -> pd.DataFrame:
     return frame
 
 
-def read_cells(path: Path, layout: Layout) -> pd.DataFrame:
+def read_cells(path: Path, layout: TableOptions) -> pd.DataFrame:
     """The table as text, with each row's origin."""
     sheets = sheets_of_people(path, layout)
     if len(sheets) != 1:
@@ -80,7 +82,7 @@ class People:
     """
 
     def __init__(
-        self, ids: Sequence[str], enrolled: set[str], former: dict[str, str], layout: Layout
+        self, ids: Sequence[str], enrolled: set[str], former: dict[str, str], layout: TableOptions
     ) -> None:
         self.ids = ids
         self.enrolled = enrolled.union(ids)

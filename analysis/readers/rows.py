@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from analysis.readers.layout import Layout
+from analysis.readers.layout import TableOptions
 from analysis.readers.sheets import Sheet, name_key
 from analysis.readers.values import as_codes, count_codes, parse_numbers, spell
 from analysis.readers.where import OPERATORS
 from conditions.errors import UserError, listed
 
 
-def keep_rows(sheets: Sequence[Sheet], layout: Layout, notes: list[str]) -> list[Sheet]:
+def keep_rows(sheets: Sequence[Sheet], layout: TableOptions, notes: list[str]) -> list[Sheet]:
     """The sheets that have rows which meet --rows, with only those."""
     if not layout.rows:
         return list(sheets)
@@ -70,7 +70,7 @@ def _compare(cells: pd.Series, name: str, sign: str, typed: str) -> np.ndarray:
     return cells.isin(codes[OPERATORS[sign](numbers, target)]).to_numpy()
 
 
-def _name_the_lost(sheets: Sequence[Sheet], kept: np.ndarray, layout: Layout, notes: list[str]) -> None:
+def _name_the_lost(sheets: Sequence[Sheet], kept: np.ndarray, layout: TableOptions, notes: list[str]) -> None:
     everyone: dict[str, None] = {}
     left: set[str] = set()
     start = 0

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -15,10 +15,11 @@ from analysis.readers.advice import advise
 from analysis.readers.file_names import note_namesakes, without_tutorials
 from analysis.readers.folders import TABLE_SUFFIXES, contents, expand, is_results
 from analysis.readers.formats import columns_of, read_table, source_of
-from analysis.readers.layout import Layout
+from analysis.readers.layout import TableOptions
 from analysis.readers.rows import keep_rows
 from analysis.readers.sheets import Sheet, name_key, read_sheets, sheet_of_frame
 from analysis.readers.soundness import check_two_step
+from analysis.support.arguments import expect
 from analysis.support.progress import progress
 from conditions.columns import BLOCK_COLUMNS, REQUIRED
 from conditions.errors import UserError, listed
@@ -43,7 +44,10 @@ class Sources:
 
 
 def find_sources(paths: Paths) -> Sources:
-    given = [paths] if isinstance(paths, str | PathLike | pd.DataFrame) else list(paths)
+    is_one = isinstance(paths, str | PathLike | pd.DataFrame) or not isinstance(paths, Iterable)
+    given: list[Any] = [paths] if is_one else list(paths)  # type: ignore[arg-type]
+    for one in given:
+        expect(one, str | PathLike | pd.DataFrame, "paths", "a path, a DataFrame or a list of those")
     frames = [one for one in given if isinstance(one, pd.DataFrame)]
     typed = [Path(one) for one in given if not isinstance(one, pd.DataFrame)]
     named = [match for path in typed for match in expand(path)]
@@ -66,7 +70,9 @@ def find_sources(paths: Paths) -> Sources:
     return Sources(named, studies, files, people_files, frames, [str(path) for path in typed], results)
 
 
-def read_sources(sources: Sources, layout: Layout, notes: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+def read_sources(
+    sources: Sources, layout: TableOptions, notes: list[str]
+) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each table, with its kind: "trials" or "blocks"."""
     sheets = _sheets_with_data(sources, layout, notes)
     if not sources.studies:  # in which "demo" is someone's ID
@@ -100,7 +106,7 @@ def _by_header(sheets: list[Sheet]) -> dict[tuple[tuple[str, ...], bool], list[S
     return alike
 
 
-def _sheets_with_data(sources: Sources, layout: Layout, notes: list[str]) -> list[Sheet]:
+def _sheets_with_data(sources: Sources, layout: TableOptions, notes: list[str]) -> list[Sheet]:
     """A file that the user named must hold data; one in a folder need not."""
     kind_of = cache(layout.kind)
     named = set(sources.named)
@@ -133,7 +139,7 @@ def _sheets_with_data(sources: Sources, layout: Layout, notes: list[str]) -> lis
 
 
 def _all_sheets(
-    sources: Sources, layout: Layout, notes: list[str]
+    sources: Sources, layout: TableOptions, notes: list[str]
 ) -> Iterator[tuple[Path | None, list[Sheet]]]:
     """The sheets of each DataFrame, which has no path, and of each file."""
     for number, frame in enumerate(sources.frames, 1):
@@ -166,7 +172,7 @@ def _all_sheets(
         notes.append(f"Not read, as a table of the same name was: {listed(copies)}.")
 
 
-def _no_header(alike: list[tuple[Path | None, Sheet]], sources: Sources, layout: Layout) -> str:
+def _no_header(alike: list[tuple[Path | None, Sheet]], sources: Sources, layout: TableOptions) -> str:
     """The refusal of tables whose names mean nothing to us."""
     sheets = [sheet for _, sheet in alike]
     header = sheets[0].header

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from analysis.readers.layout import Layout
+from analysis.readers.layout import TableOptions
 from analysis.readers.trials import session_numbers
 from analysis.readers.values import FILE, ORIGIN, as_codes, as_numbers, count_codes, place, refuse
 from conditions.errors import UserError, listed
@@ -16,7 +16,7 @@ FOR_EACH_STAGE = ("choice", "rt", "key")
 OUTCOMES = ("state2", "transition", "reward")  # these may stand on a screen of their own
 
 
-def join_stages(frame: pd.DataFrame, source: str, layout: Layout, remarks: list[str]) -> pd.DataFrame:
+def join_stages(frame: pd.DataFrame, source: str, layout: TableOptions, remarks: list[str]) -> pd.DataFrame:
     """A trial runs from one first stage to the next. Its row is that of its first stage."""
     codes = as_codes(frame["stage"])
     first, second = layout.codes.get("stage") or _stage_codes(frame, codes, source, layout, remarks)
@@ -60,7 +60,7 @@ def join_stages(frame: pd.DataFrame, source: str, layout: Layout, remarks: list[
     return pd.DataFrame(joined)
 
 
-def _unclear(source: str, codes: pd.Series, layout: Layout) -> UserError:
+def _unclear(source: str, codes: pd.Series, layout: TableOptions) -> UserError:
     name = layout.theirs.get("stage", "stage")
     return UserError(
         f"{source}: {name} has {listed(count_codes(codes), 20) or 'no values'}. "
@@ -69,7 +69,7 @@ def _unclear(source: str, codes: pd.Series, layout: Layout) -> UserError:
 
 
 def _stage_codes(
-    frame: pd.DataFrame, codes: pd.Series, source: str, layout: Layout, remarks: list[str]
+    frame: pd.DataFrame, codes: pd.Series, source: str, layout: TableOptions, remarks: list[str]
 ) -> tuple[str, str]:
     """Among the rows that hold a choice: codes that say 1 and 2, or else the only two, in order."""
     found = list(codes[as_codes(frame["choice"]).notna()].dropna().unique())

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.readers.values import ORIGIN, as_integers, as_numbers, as_text, place, refuse
+from analysis.support.arguments import expect_trials
 from conditions.columns import BLOCK_COLUMNS, COLUMNS, DEFAULT_COMMON_PROBABILITY, REQUIRED, Column
 from conditions.errors import UserError, listed
 
@@ -15,6 +16,7 @@ MAX_COUNT = 10**9
 
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     """The table with the dtypes of COLUMNS, checked, in order of participant, session and trial."""
+    expect_trials(frame)
     trials = _typed(frame, COLUMNS, REQUIRED, filled=("participant", "trial"))
     number = trials["trial"].to_numpy(np.int64)
     refuse(frame, (number < 1) | (number > MAX_TRIAL), "trial", f"It must be from 1 to {MAX_TRIAL:,}.")

@@ -16,12 +16,12 @@ COMPARISON = re.compile(
     r"""\s*([^<>=!"']+?)\s*([<>=!]=|[<>=])\s*(?:"([^"]*)"|'([^']*)'|([^<>=!"'|&]+?))(?:\s+(and|or)\s|\s*$)""",
     re.I,
 )
-Comparison = tuple[str, str, str]  # column, operator, value
+Criterion = tuple[str, str, str]  # column, operator, value
 
 
-def parse_where(where: str, option: str = "--where") -> list[list[Comparison]]:
+def parse_where(where: str, option: str = "--where") -> list[list[Criterion]]:
     """Alternatives, each a list of comparisons that must all hold. Nothing in it is run as code."""
-    clauses: list[list[Comparison]] = [[]]
+    clauses: list[list[Criterion]] = [[]]
     position, joiner = 0, "and"
     while joiner:
         match = COMPARISON.match(where, position)
@@ -37,7 +37,7 @@ def parse_where(where: str, option: str = "--where") -> list[list[Comparison]]:
     return clauses
 
 
-def evaluate_where(people: pd.DataFrame, clauses: list[list[Comparison]], notes: list[str]) -> np.ndarray:
+def evaluate_where(people: pd.DataFrame, clauses: list[list[Criterion]], notes: list[str]) -> np.ndarray:
     holds = [[_compare(people[name], sign, value) for name, sign, value in clause] for clause in clauses]
     inside = np.any([np.all(clause, axis=0) for clause in holds], axis=0)
     for name in dict.fromkeys(name for clause in clauses for name, _, _ in clause):

@@ -13,12 +13,13 @@ from analysis.regression.covariates import (
     covariate_table,
     leave_out_loners,
 )
-from analysis.regression.designs import BY_GROUP, DESIGNS, Design, require
+from analysis.regression.designs import BY_GROUP, DESIGNS, RegressionPlan, require
 from analysis.regression.factors import add_groups, add_sessions, choose_groups, choose_sessions
 from analysis.regression.inference import coefficient_tests, contrast_tests
 from analysis.regression.linear import fit_linear
 from analysis.regression.mixed import MixedFit, fit_logistic
 from analysis.regression.terms import NotEstimableError, Weights, check_size, product
+from analysis.support.arguments import as_names, expect, expect_trials
 from analysis.tables.ordering import anyone_came_again
 from conditions.errors import UserError, listed, suggest
 
@@ -56,20 +57,25 @@ def regress(
 ) -> Regression:
     """Fit a regression to a trial table.
 
-    `name` is `stay`, `lag`, `second-stage`, `rt`, `images` or `slowing`. To compare groups, it is
-    `group` (for `stay`), or `group-lag`, `group-images` and so on.
-    `covariates` are columns of `participants`, a table with a row a participant.
+    trials: a trial table.
+    name: `stay`, `lag`, `second-stage`, `rt`, `images` or `slowing`. To compare groups, it is `group`
+        (for `stay`), or `group-lag`, `group-images` and so on.
+    participants: a table with a row a participant, which only the covariates need.
+    covariates: the columns of that table to adjust for.
+
     Where people came more than once, session is a term too.
     Data that cannot support the regression raises NotEstimableError, a UserError.
     """
-    design = make_design(trials, name, participants, covariates)
+    expect_trials(trials)
+    expect(name, str, "name", 'the name of one regression, such as "stay"')
+    design = make_design(trials, name, participants, as_names(covariates, "covariates"))
     with THREAD_POOLS.limit(limits=1, user_api="blas"):  # threads only slow matrices this small
         return fit_design(name, design)
 
 
 def make_design(
     trials: pd.DataFrame, name: str, participants: pd.DataFrame | None, covariates: Sequence[str] | str
-) -> Design:
+) -> RegressionPlan:
     if name not in DESIGNS and name not in BY_GROUP:
         raise UserError(f"There is no regression named {name}. {suggest(name, [*DESIGNS, *BY_GROUP])}")
     people = covariate_table(participants, covariates) if len(covariates) else None
@@ -102,7 +108,7 @@ def make_design(
     return design
 
 
-def fit_design(name: str, design: Design) -> Regression:
+def fit_design(name: str, design: RegressionPlan) -> Regression:
     terms = estimable_terms(design)
     random = [term for term in design.random if term in terms]
     fit = fit_terms(design, terms, random)
@@ -143,7 +149,7 @@ def fit_design(name: str, design: Design) -> Regression:
     )
 
 
-def fit_terms(design: Design, terms: list[str], random: list[str]) -> MixedFit:
+def fit_terms(design: RegressionPlan, terms: list[str], random: list[str]) -> MixedFit:
     rows = design.rows
     person, people = pd.factorize(rows["participant"])
     session = pd.factorize(rows["session"])[0] if design.sessions else np.zeros(len(rows), int)
@@ -168,7 +174,7 @@ def contrast_name(parts: tuple[str, ...]) -> str:
     return parts[0] if len(parts) == 1 else " x ".join(f"({part})" for part in parts)
 
 
-def weight_matrix(design: Design, contrasts: dict[str, Weights], terms: list[str]) -> np.ndarray:
+def weight_matrix(design: RegressionPlan, contrasts: dict[str, Weights], terms: list[str]) -> np.ndarray:
     """[contrast, term], for someone at the sample's mean of every covariate."""
     typical = {"intercept": 1.0} | design.covariate_means
     matrix = np.zeros((len(contrasts), len(terms)))
@@ -178,7 +184,7 @@ def weight_matrix(design: Design, contrasts: dict[str, Weights], terms: list[str
     return matrix
 
 
-def estimable_terms(design: Design) -> list[str]:
+def estimable_terms(design: RegressionPlan) -> list[str]:
     """Like lme4, drop a term that the others determine; but never one that the regression is about."""
     may_go = {*design.nuisance, *design.optional}
     names = sorted(design.fixed, key=lambda term: term in may_go)

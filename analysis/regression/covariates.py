@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.regression.designs import Design
+from analysis.regression.designs import RegressionPlan
 from analysis.regression.terms import Terms, check_size, interact, levels_of, sum_coded
+from analysis.support.arguments import as_names, expect
 from conditions.errors import UserError, listed, suggest
 
 MAX_COVARIATES = 30
@@ -14,7 +15,8 @@ MAX_COVARIATES = 30
 
 def covariate_table(participants: pd.DataFrame | None, covariates: Sequence[str] | str) -> pd.DataFrame:
     """The named columns, indexed by participant."""
-    names = [covariates] if isinstance(covariates, str) else list(dict.fromkeys(covariates))
+    names = list(dict.fromkeys(as_names(covariates, "covariates")))
+    expect(participants, pd.DataFrame | None, "participants", "a table, such as read_data(path).participants")
     if participants is None or "participant" not in participants or participants.shape[1] < 2:
         raise UserError(
             f"The covariate {names[0]} needs a participants table, with a column named participant and "
@@ -36,7 +38,7 @@ def is_continuous(values: pd.Series) -> bool:
     return values.nunique() > 2 and pd.api.types.is_numeric_dtype(values)
 
 
-def choose_covariates(design: Design, table: pd.DataFrame) -> pd.DataFrame:
+def choose_covariates(design: RegressionPlan, table: pd.DataFrame) -> pd.DataFrame:
     """Keep the people who have every covariate that varies, and return those covariates."""
     people = table.reindex(design.rows["participant"].unique())
     varies = people.nunique() > 1
@@ -51,7 +53,7 @@ def choose_covariates(design: Design, table: pd.DataFrame) -> pd.DataFrame:
     return people
 
 
-def leave_out_loners(design: Design, people: pd.DataFrame) -> None:
+def leave_out_loners(design: RegressionPlan, people: pd.DataFrame) -> None:
     """Someone alone in a category would get terms of their own, and no contrast could be judged."""
     for name, values in people.items():
         if is_continuous(values):
@@ -63,7 +65,7 @@ def leave_out_loners(design: Design, people: pd.DataFrame) -> None:
             design.keep(~design.rows["participant"].isin(alone))
 
 
-def add_covariates(design: Design, people: pd.DataFrame) -> None:
+def add_covariates(design: RegressionPlan, people: pd.DataFrame) -> None:
     """Each covariate multiplies every term that a group does, so every contrast is adjusted for it."""
     person, ids = pd.factorize(design.rows["participant"])
     by_person: Terms = {}

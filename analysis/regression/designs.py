@@ -38,7 +38,7 @@ PICTURE_CONTRASTS = {
 
 
 @dataclass
-class Design:
+class RegressionPlan:
     """`rows` holds `participant` and either `rt`, or `stays` out of `pairs`, in order of participant."""
 
     rows: pd.DataFrame
@@ -124,17 +124,19 @@ def planned(contrasts: dict[str, Weights]) -> dict[tuple[str, ...], Weights]:
     return {(name,): weights for name, weights in contrasts.items()}
 
 
-def stay(trials: pd.DataFrame) -> Design:
+def stay(trials: pd.DataFrame) -> RegressionPlan:
     rows = count(stay_pairs(trials), "reward", "transition")
     fixed = with_intercept(reward_by_transition(rows))
-    return Design(rows, "stay", "reward * transition", fixed, list(fixed), effect={"reward:transition": 1})
+    return RegressionPlan(
+        rows, "stay", "reward * transition", fixed, list(fixed), effect={"reward:transition": 1}
+    )
 
 
 def lag_indicators(rows: pd.DataFrame) -> Terms:
     return {name: indicator(rows["lag"], lag) for lag, name in enumerate(LAGS)}
 
 
-def by_lag(rows: pd.DataFrame, slopes: Terms) -> Design:
+def by_lag(rows: pd.DataFrame, slopes: Terms) -> RegressionPlan:
     """Each slope at each lag. Lag 2 is the intercept. The last slope is the one compared."""
     lags = lag_indicators(rows)
     fixed = with_intercept({name: lags[name] for name in LAGS[:2]} | interact(lags, slopes))
@@ -142,7 +144,7 @@ def by_lag(rows: pd.DataFrame, slopes: Terms) -> Design:
     if len(slopes) > 1:
         inner = f"({inner})"
     compared = {name: f"{name}:{list(slopes)[-1]}" for name in LAGS}
-    return Design(
+    return RegressionPlan(
         rows,
         outcome="stay",
         predictors=f"lag0 + lag1 + (lag0 + lag1 + lag2):{inner}",
@@ -153,19 +155,19 @@ def by_lag(rows: pd.DataFrame, slopes: Terms) -> Design:
     )
 
 
-def lag(trials: pd.DataFrame) -> Design:
+def lag(trials: pd.DataFrame) -> RegressionPlan:
     require(trials, ["load", "lag"], "working-memory load")
     rows = count(stay_pairs(trials), "lag", "reward", "transition")
     return by_lag(rows, reward_by_transition(rows))
 
 
-def second_stage(trials: pd.DataFrame) -> Design:
+def second_stage(trials: pd.DataFrame) -> RegressionPlan:
     require(trials, ["load", "lag"], "working-memory load")
     rows = count(second_stage_pairs(trials), "lag", "reward")
     return by_lag(rows, reward(rows))
 
 
-def rt(trials: pd.DataFrame) -> Design:
+def rt(trials: pd.DataFrame) -> RegressionPlan:
     require(trials, ["load", "lag"], "working-memory load")
     require(trials, ["rt1"], "response times")
     rows = named_sessions(response_times(trials).dropna(subset="lag"))
@@ -179,7 +181,7 @@ def rt(trials: pd.DataFrame) -> Design:
         "whether the same key had been pressed 1 to 5 trials earlier, and the previous trial's reward and "
         "Stroop result, were ±1, or 0 where there was none"
     )
-    return Design(
+    return RegressionPlan(
         rows,
         outcome="rt1",
         predictors="lag0 + lag1",
@@ -192,13 +194,13 @@ def rt(trials: pd.DataFrame) -> Design:
     )
 
 
-def slowing(trials: pd.DataFrame) -> Design:
+def slowing(trials: pd.DataFrame) -> RegressionPlan:
     require(trials, ["rt2"], "second-stage response times")
     rows = named_sessions(second_stage_times(trials))
     if not (rows.groupby("participant")["rt"].nunique() > 2).any():
         raise NotEstimableError("nobody's second-stage response times vary enough")
     fixed = with_intercept({"rare": indicator(rows["transition"], "rare")})
-    return Design(
+    return RegressionPlan(
         rows,
         outcome="rt2",
         predictors="rare",
@@ -210,7 +212,7 @@ def slowing(trials: pd.DataFrame) -> Design:
     )
 
 
-def images(trials: pd.DataFrame) -> Design:
+def images(trials: pd.DataFrame) -> RegressionPlan:
     require(trials, ["condition"], "blocks of pictures")
     rows = count(stay_pairs(trials), "reward", "transition", "condition", "position")
     levels = levels_of(rows["condition"])
@@ -227,7 +229,7 @@ def images(trials: pd.DataFrame) -> Design:
     for name, (plus, minus) in PICTURE_CONTRASTS.items():
         if {*plus, *minus} <= set(others):
             contrasts[name] = {term[level]: 0.5 if level in plus else -0.5 for level in plus + minus}
-    return Design(
+    return RegressionPlan(
         rows,
         outcome="stay",
         predictors="reward * transition * condition",
@@ -240,7 +242,7 @@ def images(trials: pd.DataFrame) -> Design:
     )
 
 
-DESIGNS: dict[str, Callable[[pd.DataFrame], Design]] = {
+DESIGNS: dict[str, Callable[[pd.DataFrame], RegressionPlan]] = {
     "stay": stay,
     "lag": lag,
     "second-stage": second_stage,

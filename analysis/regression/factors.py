@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from analysis.regression.designs import Design
+from analysis.regression.designs import RegressionPlan
 from analysis.regression.terms import (
     MAX_LEVELS,
     NotEstimableError,
@@ -22,7 +22,7 @@ from analysis.tables.ordering import anyone_came_again, ordered_levels
 from conditions.errors import listed
 
 
-def choose_sessions(design: Design) -> None:
+def choose_sessions(design: RegressionPlan) -> None:
     """Settle which sessions are compared. None are, unless someone came more than once."""
     if not anyone_came_again(design.rows):
         return
@@ -44,7 +44,7 @@ def choose_sessions(design: Design) -> None:
         design.sessions = shared
 
 
-def add_sessions(design: Design) -> None:
+def add_sessions(design: RegressionPlan) -> None:
     if not design.sessions:
         return
     terms, coding = sum_coded(design.rows["session"], design.sessions)
@@ -63,7 +63,7 @@ def add_sessions(design: Design) -> None:
             design.contrasts[(*parts, name)] = product(weights, change)
 
 
-def choose_groups(design: Design) -> None:
+def choose_groups(design: RegressionPlan) -> None:
     """Keep those who are in a group of two or more."""
     rows = design.rows
     memberships = set(zip(rows["participant"].tolist(), rows["group"].tolist(), strict=True))
@@ -79,7 +79,7 @@ def choose_groups(design: Design) -> None:
     design.keep(rows["group"].isin(large))
 
 
-def add_groups(design: Design) -> None:
+def add_groups(design: RegressionPlan) -> None:
     levels = levels_of(design.rows["group"])
     terms, coding = sum_coded(design.rows["group"], levels)
     design.coding.append(coding)
@@ -98,7 +98,7 @@ def add_groups(design: Design) -> None:
             design.contrasts[(name, *parts)] = product(gap, weights)
 
 
-def group_varies_within_people(design: Design) -> bool:
+def group_varies_within_people(design: RegressionPlan) -> bool:
     """A change of group between sessions does not count: the sessions' own random effects cover it."""
     rows = design.rows
     unit = pd.factorize(rows["participant"])[0]
@@ -108,13 +108,13 @@ def group_varies_within_people(design: Design) -> bool:
     return len(memberships) > len(np.unique(unit))
 
 
-def contrasts_to_cross(design: Design) -> dict[tuple[str, ...], Weights]:
+def contrasts_to_cross(design: RegressionPlan) -> dict[tuple[str, ...], Weights]:
     """The effect itself, which needs no name, and each contrast of it."""
     contrasts = {parts: weights for parts, weights in design.contrasts.items() if weights != design.effect}
     return {(): design.effect} | contrasts
 
 
-def named_differences(design: Design, factor: str, codes: dict[str, Weights]) -> dict[str, Weights]:
+def named_differences(design: RegressionPlan, factor: str, codes: dict[str, Weights]) -> dict[str, Weights]:
     """Where groups and sessions are both numbered, `2 - 1` is taken, and becomes `group 2 - group 1`."""
     plain = differences(codes)
     if any((name,) in design.contrasts for name in plain):

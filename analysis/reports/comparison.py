@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis.fitting import Comparison, Fit
-from analysis.fitting.draws import netcdf
 from analysis.fitting.replay import replay
 from analysis.models.priors import AnyPriors, priors_json
 from analysis.reports.page import BLUE, COLOURS, GREEN, GREY, STYLE, Page, new_figure, styled
@@ -183,7 +182,7 @@ def add_fit(page: Page, fit: Fit, rank: int) -> None:
         page.tables[f"{folder}/differences.csv"] = differences
         caption = "Differences between means. A number's effect is that of one SD of it."
         add_tests(page, differences, caption, folded=rank > 0)
-    page.files[f"{folder}/posterior.nc"] = netcdf(fit.posterior())
+    page.files[f"{folder}/posterior.nc"] = bytes(fit.posterior().to_netcdf())
     page.tables[f"{folder}/participants.csv"] = fit.participants
 
 

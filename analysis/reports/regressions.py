@@ -11,6 +11,7 @@ from analysis.regression.designs import BY_GROUP
 from analysis.reports.page import Page
 from analysis.reports.stay import rt_figure, slowing_figure, stay_figure
 from analysis.results.study import StudyResults
+from analysis.selection import Selection
 
 
 class Section(NamedTuple):
@@ -125,6 +126,17 @@ def main_effects(regressions: dict[str, Regression]) -> pd.DataFrame:
     return pd.concat(parts).drop_duplicates("effect").set_index(["regression", "effect"])
 
 
+def who_is_everyone(selection: Selection) -> str:
+    by_hand = len(selection.excluded_by_hand)
+    count = len(selection.dataset.participants) - by_hand
+    if not by_hand:
+        return f"“With everyone” is all {count:,}, none excluded."
+    return (
+        f"“With everyone” is {count:,} people: all but the {by_hand:,} excluded by hand, "
+        "who are in no analysis."
+    )
+
+
 def add_main_effects(page: Page, results: StudyResults) -> None:
     samples = {"analysed": results.regressions, "everyone": results.everyone}
     effects = {sample: main_effects(fits) for sample, fits in samples.items() if fits}
@@ -143,7 +155,7 @@ def add_main_effects(page: Page, results: StudyResults) -> None:
     if used := dict.fromkeys(name for fit in results.regressions.values() for name in fit.covariates):
         caption += f" They are adjusted for {', '.join(used)}."
     if results.everyone:
-        caption += f" “With everyone” is all {len(results.selection.dataset.participants):,}, none excluded."
+        caption += f" {who_is_everyone(results.selection)}"
     if any(fit.participants < FEW_PARTICIPANTS for fit in results.regressions.values()):
         page.text(
             f"With fewer than {FEW_PARTICIPANTS} participants, these tests are only a rough guide.", "warning"

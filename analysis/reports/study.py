@@ -1,5 +1,6 @@
 """The study report."""
 
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -10,10 +11,17 @@ from analysis.reports.page import STYLE, Page, new_figure, styled
 from analysis.reports.regressions import SECTIONS, add_main_effects, add_section, p_text
 from analysis.reports.symptoms import add_symptoms
 from analysis.results.study import StudyResults, TradeOff
+from analysis.support.arguments import expect
 
 
 def write_study_report(results: StudyResults, out: Path | str) -> Path:
-    """Write report.html, with every table as CSV and every figure as SVG."""
+    """Write report.html, with every table as CSV and every figure as SVG. Returns the report's path.
+
+    results: what `analyse` gives.
+    out: the folder to write to.
+    """
+    expect(results, StudyResults, "results", "what analysis.analyse(selection) gives")
+    expect(out, str | PathLike, "out", "the path of a folder")
     page = Page("Study report", subtitle(results))
     add_exclusions(page, results.selection)  # first, since its warnings bear on all that follows
     if results.comparison:

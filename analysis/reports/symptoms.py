@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from analysis.readers.questionnaires import QUESTIONNAIRES
 from analysis.reports.page import BLUE, GREY, ORANGE, RED, SKY, STYLE, Page, new_figure, styled
-from analysis.rope import DRAWS, EFFECT_SD, INTERACTION_SCALE, INTERCEPT_SD, PARTICIPANT_SCALE, Posterior
+from analysis.rope import DRAWS, EFFECT_SD, INTERACTION_SCALE, INTERCEPT_SD, PARTICIPANT_SCALE, BlockEffects
 from analysis.symptoms import EVERYONE, LOGGED, SymptomResults
 from conditions.errors import listed
 
@@ -145,7 +145,7 @@ def _accuracy_figure(accuracy: pd.DataFrame) -> Figure:
 
 
 @styled(STYLE)
-def _posterior_figure(posterior: Posterior, panels: list[pd.DataFrame], title: str) -> Figure:
+def _posterior_figure(posterior: BlockEffects, panels: list[pd.DataFrame], title: str) -> Figure:
     figure = new_figure(9.5, 0.9 + 0.22 * max(map(len, panels)))
     figure.suptitle(title, fontsize=10)
     for axes, effects in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):

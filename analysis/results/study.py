@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from analysis.models import Model
 from analysis.regression import Regression, covariate_table, regress
 from analysis.regression.designs import BY_GROUP, DESIGNS, require
 from analysis.regression.terms import MAX_LEVELS, NotEstimableError
-from analysis.selection import Selection, usual_model
+from analysis.selection import Selection, expect_selection, usual_model
 from analysis.selection.exclusions import apply_exclusions
+from analysis.support.arguments import as_names, expect_seed
 from analysis.symptoms import SymptomResults, analyse_symptoms, symptom_columns
 from analysis.tables.ordering import anyone_came_again, named_sessions
 from analysis.tables.pairs import (
@@ -52,7 +54,7 @@ class StudyResults:
     seed: int
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each participant's means
     regressions: dict[str, Regression] = field(default_factory=dict)
-    everyone: dict[str, Regression] = field(default_factory=dict)  # the same with nobody left out
+    everyone: dict[str, Regression] = field(default_factory=dict)  # with all but those excluded by hand
     trade_off: TradeOff | None = None
     comparison: "Comparison | None" = None
     symptoms: SymptomResults | None = None
@@ -62,17 +64,28 @@ class StudyResults:
 
 def analyse(
     selection: Selection,
-    covariates: Sequence[str] = (),
-    models: Sequence[str] | None = None,
+    *,
+    covariates: Sequence[str] | str = (),
+    models: Sequence[str | Model] | str | Model | None = None,
     seed: int = 0,
     **fit_options: Any,
 ) -> StudyResults:
-    """`models` is by default the `usual_model`; ["none"] skips the fit.
+    """Run every analysis that the data allows. `write_study_report` turns the result into a page.
 
-    `fit_options` (priors, by, split, independent) go to `compare`.
+    selection: what `select` gives.
+    covariates: columns of the participants table to adjust for.
+    models: those to fit. By default the protocol's, or else otto with load and istl without.
+        "none" skips the fit.
+    seed: of the random draws.
+    fit_options: priors, by, split, independent and the other options of `compare`.
     """
+    expect_selection(selection)
+    expect_seed(seed)
+    covariates = as_names(covariates, "covariates")
     results = StudyResults(selection, seed, covariates=covariates)
-    dataset, trials, left_out = selection.dataset, selection.trials, results.left_out
+    dataset = selection.dataset
+    trials = selection.trials
+    left_out = results.left_out
     if covariates:
         covariate_table(dataset.participants, covariates)  # refuse a misspelt name before any long work
 
@@ -87,11 +100,13 @@ def analyse(
         except NotEstimableError as error:
             left_out["Stroop trade-off"] = error.reason
         results.comparison = fit_models(results, models, fit_options)
-    if len(trials) < len(dataset.trials):
-        results.everyone = regress_all(dataset.trials, dataset.participants, covariates, {})
+    # Whoever was excluded by hand may have withdrawn their consent, and so is in no analysis at all.
+    everyone = dataset.trials[~dataset.trials["participant"].isin(selection.excluded_by_hand)]
+    if len(trials) < len(everyone):
+        results.everyone = regress_all(everyone, dataset.participants, covariates, {})
 
     best = results.comparison.fits[results.comparison.best] if results.comparison else None
-    results.symptoms = analyse_symptoms(selection, best, covariates, seed)
+    results.symptoms = analyse_symptoms(selection, best, covariates=covariates, seed=seed)
     left_out |= results.symptoms.left_out
     return results
 
@@ -177,10 +192,10 @@ def stroop_trade_off(trials: pd.DataFrame) -> TradeOff:
 
 
 def fit_models(
-    results: StudyResults, models: Sequence[str] | None, options: dict[str, Any]
+    results: StudyResults, models: Sequence[str | Model] | str | Model | None, options: dict[str, Any]
 ) -> "Comparison | None":
     selection = results.selection
-    names = [models] if isinstance(models, str) else list(models or ())
+    names = [models] if isinstance(models, str | Model) else list(models or ())
     if names == ["none"]:
         results.left_out["model fit"] = "It was switched off."
         return None

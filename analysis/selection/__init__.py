@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.readers import Dataset
-from analysis.readers.where import Comparison, evaluate_where, parse_where
+from analysis.readers.where import Criterion, evaluate_where, parse_where
 from analysis.selection.exclusions import NOT_COMPUTED, apply_exclusions, thresholds
+from analysis.support.arguments import expect, expect_seed
 from conditions.errors import UserError, listed, suggest
 from conditions.exclusion_sets import EXCLUSION_SETS
 
@@ -29,17 +30,25 @@ class Selection:
     participants: pd.DataFrame
     notes: list[str]  # on the selection; the dataset has its own
 
+    @property
+    def excluded_by_hand(self) -> list[str]:
+        return self.exclusions.loc[self.exclusions["rule"] == "by_hand", "participant"].tolist()
+
+
+def expect_selection(selection: object) -> None:
+    expect(selection, Selection, "selection", "what analysis.select(analysis.read_data(path)) gives")
+
 
 def select(
     dataset: Dataset | pd.DataFrame,
     exclusions: str | Mapping[str, float] | None = None,
+    *,
     where: str | None = None,
     seed: int = 0,
     model: str | None = None,
     priors: Any = None,
     keep_unfinished: bool = False,
     pool: bool = False,
-    *,
     independent: bool = False,
 ) -> Selection:
     """Decide who is analysed.
@@ -52,6 +61,11 @@ def select(
     pool: analyse sessions of different designs together.
     independent: make that fit by the paper's method.
     """
+    expect(
+        dataset, Dataset | pd.DataFrame, "dataset", "what analysis.read_data(path) gives, or a trial table"
+    )
+    expect(where, str | None, "where", 'a condition in quotes, such as "age >= 18"')
+    expect_seed(seed)
     dataset = Dataset(dataset) if isinstance(dataset, pd.DataFrame) else dataset
     if obstacles := [*dataset.doubts, *dataset.faults.values()]:
         raise UserError(obstacles[0])
@@ -159,7 +173,7 @@ def _rows(people: Iterable[str], rule: str, note: str | list[str]) -> pd.DataFra
 
 def _with_estimates(
     people: pd.DataFrame,
-    clauses: list[list[Comparison]],
+    clauses: list[list[Criterion]],
     trials: pd.DataFrame,
     dataset: Dataset,
     model: str | None,

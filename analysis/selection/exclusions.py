@@ -3,12 +3,14 @@
 import operator
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from analysis.readers import tidy
+from analysis.support.arguments import expect
 from conditions.errors import UserError, suggest
 from conditions.exclusion_sets import EXCLUSION_SETS, check_thresholds
 
@@ -141,7 +143,7 @@ def _rt_z(trials: _Trials) -> Values:
     return np.abs(mean - group.mean()) / max(group.std(ddof=1), 1e-9), ""
 
 
-class Rule(NamedTuple):
+class ExclusionRule(NamedTuple):
     label: str
     measure: Callable[[_Trials], Values]
     fails: str  # how the value of someone excluded stands to the threshold
@@ -151,16 +153,22 @@ class Rule(NamedTuple):
 
 COMPARISONS = {"under": operator.lt, "over": operator.gt, "at least": operator.ge}
 RULES = {
-    "stroop_accuracy": Rule("Stroop accuracy", _stroop_accuracy, "under", "Stroop answers", share=True),
-    "missed_deadlines": Rule("Missed deadlines", _missed_deadlines, "over", "trials"),
-    "win_stay": Rule(
+    "stroop_accuracy": ExclusionRule(
+        "Stroop accuracy", _stroop_accuracy, "under", "Stroop answers", share=True
+    ),
+    "missed_deadlines": ExclusionRule("Missed deadlines", _missed_deadlines, "over", "trials"),
+    "win_stay": ExclusionRule(
         "Second-stage win-stay", _win_stay, "under", "a return to a state that paid", share=True
     ),
-    "tone_rmse": Rule("Tone-count error (RMSE)", _tone_rmse, "at least", "tones played and a reported count"),
-    "missed_share": Rule("Trials missed", _missed_share, "over", "trials", share=True),
-    "one_key": Rule("First choices on one key", _one_key, "over", "the keys pressed (key1)", share=True),
-    "rt_z": Rule("Mean RT (SDs from the group's)", _rt_z, "over", "six or more people's RTs"),
-    "complete_trials": Rule("Complete trials", _complete_trials, "under", "trials", share=True),
+    "tone_rmse": ExclusionRule(
+        "Tone-count error (RMSE)", _tone_rmse, "at least", "tones played and a reported count"
+    ),
+    "missed_share": ExclusionRule("Trials missed", _missed_share, "over", "trials", share=True),
+    "one_key": ExclusionRule(
+        "First choices on one key", _one_key, "over", "the keys pressed (key1)", share=True
+    ),
+    "rt_z": ExclusionRule("Mean RT (SDs from the group's)", _rt_z, "over", "six or more people's RTs"),
+    "complete_trials": ExclusionRule("Complete trials", _complete_trials, "under", "trials", share=True),
 }
 RULE_LABELS = {name: rule.label for name, rule in RULES.items()} | {
     "by_hand": "Excluded by hand",
@@ -191,13 +199,15 @@ def describe_reason(rule: str, value: float, threshold: float, note: str) -> str
 
 
 def thresholds(rules: str | Mapping[str, float]) -> dict[str, float]:
+    expect(rules, str | Mapping, "The exclusions", 'the name of a set, or like {"missed_share": 0.1}')
     if isinstance(rules, str):
         if rules not in EXCLUSION_SETS:
             raise UserError(f"There is no exclusion set {rules!r}. {suggest(rules, EXCLUSION_SETS)}")
         rules = EXCLUSION_SETS[rules]
     for name in rules:
         if name not in RULES:
-            raise UserError(f"There is no exclusion rule {name!r}. {suggest(name, RULES)}")
+            raise UserError(f"There is no exclusion rule {name!r}. {suggest(str(name), RULES)}")
+        expect(rules[name], Real, f"The threshold of {name}", "a number")
     check_thresholds(rules)
     return dict(rules)
 
@@ -207,6 +217,7 @@ def apply_exclusions(
 ) -> pd.DataFrame:
     """A row a participant and rule. One that cannot be computed has a note, and excludes nobody.
 
+    trials: a trial table.
     rules: the name of a set, or a threshold for each rule.
     outsiders: participants who get their values, but are no part of the group that `rt_z` compares with.
     """

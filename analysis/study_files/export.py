@@ -14,6 +14,7 @@ from analysis.readers.participants import EXCLUDES_NOBODY
 from analysis.readers.sheets import snake
 from analysis.selection.verdicts import judge
 from analysis.study_files.bids import describe_dataset, without_paths, write_json, write_session
+from analysis.support.arguments import as_names
 from analysis.support.output import table_text, write_text
 from conditions.account import Account
 from conditions.errors import UserError, listed, suggest
@@ -31,6 +32,8 @@ def export(
 ) -> list[str]:
     """Write the copy. Returns, in words, what was left out and what else its readers must be told.
 
+    study: the study's folder.
+    out: a new or empty folder for the copy.
     share: columns of the participants table to publish, such as ["age", "pswq"].
     with_excluded: also publish those excluded by hand. The copy excludes them too, without the reasons.
     """
@@ -40,7 +43,7 @@ def export(
         raise UserError(f"{out} is not empty. Name a new folder, so that nothing old is published with it.")
     account = Account(source)
     journals, notes = publishable(account, with_excluded)
-    people = people_to_publish(source, journals, [snake(name) for name in share], notes)
+    people = people_to_publish(source, journals, [snake(name) for name in as_names(share, "share")], notes)
     description = read_description(source)
 
     notes += write_design(copy, journals, rules)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.readers import tidy
+from analysis.support.arguments import as_names, expect_trials
 from conditions.columns import CHOICE_COLUMNS, REQUIRED
 from conditions.errors import UserError
 
@@ -31,10 +32,11 @@ def were_common(crossing: np.ndarray, session: np.ndarray, stated: Any) -> np.nd
     return np.where(codes < 0, by_majority, np.append(labels == "common", False)[codes])
 
 
-class History:
+class OrderedTrials:
     """The trials in order. A trial remembers only those of its own stretch of its own session."""
 
     def __init__(self, trials: pd.DataFrame, *also_read: str) -> None:
+        expect_trials(trials)
         self.trials = tidy(trials[[name for name in (*ALWAYS_READ, *also_read) if name in trials]])
         self.converted: dict[str, np.ndarray] = {}  # columns as numbers, since pilots ask very often
         new_session = self.changes("participant") | self.changes("session")
@@ -99,12 +101,12 @@ class History:
 
 
 def stay_pairs(trials: pd.DataFrame) -> pd.DataFrame:
-    """A row for every two complete trials with consecutive numbers in one stretch.
+    """From a trial table, a row for every two complete trials with consecutive numbers in one stretch.
 
     `stay` is whether the first choice repeats. `trial` and `lag` are the later trial's; `reward`,
     `transition`, `picture`, `condition` and its block's `position` are the earlier one's.
     """
-    history = History(trials, "transition", "picture", "condition")
+    history = OrderedTrials(trials, "transition", "picture", "condition")
     later = np.flatnonzero(history.complete & (history.before(history.complete) == 1))
     earlier = later - 1
     choice = history.numbers("choice1")
@@ -126,7 +128,7 @@ def stay_pairs(trials: pd.DataFrame) -> pd.DataFrame:
 
 def second_stage_pairs(trials: pd.DataFrame) -> pd.DataFrame:
     """A row for each return to a second state: whether the last visit's choice repeats, and its reward."""
-    history = History(trials)
+    history = OrderedTrials(trials)
     visits = np.flatnonzero(history.complete)
     place = 2 * history.stretch + history.numbers("state2")
     visits = visits[np.argsort(place[visits], kind="stable")]
@@ -146,7 +148,7 @@ def response_times(trials: pd.DataFrame) -> pd.DataFrame:
 
     `same_key1` to `same_key5` say whether this key was also pressed that many trials ago.
     """
-    history = History(trials, "rt1", "key1", "stroop_correct")
+    history = OrderedTrials(trials, "rt1", "key1", "stroop_correct")
     rt = history.numbers("rt1")
     rows = np.flatnonzero(~np.isnan(rt) & (history.numbers("interrupted") != 1))
     codes = history.codes("key1")
@@ -159,7 +161,7 @@ def response_times(trials: pd.DataFrame) -> pd.DataFrame:
 
 def second_stage_times(trials: pd.DataFrame) -> pd.DataFrame:
     """A row for each complete trial that has an `rt2`, as `rt`, with the same trial's `transition`."""
-    history = History(trials, "transition", "rt2")
+    history = OrderedTrials(trials, "transition", "rt2")
     rt = history.numbers("rt2")
     rows = np.flatnonzero(history.complete & ~np.isnan(rt))
     return history.rows(rows, rt=rt[rows], transition=history.transitions(rows))
@@ -186,9 +188,14 @@ def stay_shares(pairs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
 
 def stay_table(trials: pd.DataFrame, by: Sequence[str] | str = ()) -> pd.DataFrame:
-    """Stay probabilities by reward and transition. A pair with no value in a `by` column is left out."""
+    """Each participant's stay probabilities, by the previous trial's reward and transition.
+
+    trials: a trial table.
+    by: further columns to split by: session, group, lag, picture or condition. A pair of trials with no
+        value in one of them is left out.
+    """
     pairs = stay_pairs(trials)
-    by = [by] if isinstance(by, str) else list(by)
+    by = as_names(by, "by")
     if absent := [name for name in by if name not in pairs]:
         raise UserError(
             f"Stay probabilities cannot be split by {absent[0]}: the pairs of trials have no such column. "

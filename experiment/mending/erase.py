@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from analysis.readers.by_hand import other_tables, participant_tables
-from analysis.readers.formats import Layout
+from analysis.readers.formats import TableOptions
 from analysis.readers.participants import cells_of, loosely, read_cells, sheets_of_people
 from analysis.readers.values import ORIGIN, ROW
 from analysis.support.output import write_text
@@ -121,7 +121,7 @@ def find_files(account: Account, person: str, erasure: Erasure) -> None:
 
 
 def find_rows(account: Account, person: str, erasure: Erasure) -> None:
-    layout, enrolled = Layout(None, ()), account.participants
+    layout, enrolled = TableOptions(None, ()), account.participants
     for path in [*participant_tables(account.study), *other_tables(account.study)]:
         try:
             sheets = [(sheet, cells_of(sheet, names)) for sheet, names in sheets_of_people(path, layout)]
@@ -160,6 +160,6 @@ def without_rows(content: bytes, numbers: set[int]) -> bytes:
 
 def reads_as(content: bytes, expected: list[list[str]]) -> bool:
     with tempfile.TemporaryDirectory() as folder, suppress(UserError):
-        cells = read_cells(write_text(Path(folder, "table.csv"), content), Layout(None, ()))
+        cells = read_cells(write_text(Path(folder, "table.csv"), content), TableOptions(None, ()))
         return cells.drop(columns=list(ORIGIN)).to_numpy().tolist() == expected
     return False
