@@ -11,7 +11,7 @@ from conditions.errors import UserError
 
 
 def lead_is_clear(gaps):
-    return gaps["clearly_worse"].tolist()[1:] == [True]
+    return set(gaps["clearly_worse"][1:]) == {True}
 
 
 def shares_of(evidence):

@@ -141,7 +141,8 @@ def verdict(comparison: Comparison) -> str:
         f"{nearest['gap']:,.1f} below that of {nearest['model']}{error}."
     )
     if close := list(rivals["model"][~rivals["clearly_worse"]]):
-        text += f" That does not clearly separate it from {', '.join(close)}: other people, or more of them, could reverse it."
+        text += f" That does not clearly separate it from {', '.join(close)}: "
+        text += "other people, or more of them, could reverse it."
     return text
 
 
