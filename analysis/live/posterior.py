@@ -16,7 +16,7 @@ from analysis.live.updates import Estimate, Estimates
 from analysis.models import Model, get_model
 from analysis.models.joint_priors import JointPriors
 from analysis.models.priors import BUILT_IN, PriorSource, load_priors
-from analysis.models.sequences import READ, Encoded, encode
+from analysis.models.sequences import Encoded, encode, needed_columns
 from conditions.columns import REQUIRED
 
 ESS, RIVAL_ESS = 2000, 400  # effective draws aimed at; 400 put a log evidence within about 0.05
@@ -40,21 +40,26 @@ class Track:
 
 class LivePosterior:
     def __init__(
-        self, model: str, rivals: Sequence[str] = (), priors: PriorSource = BUILT_IN, seed: int = 0
+        self,
+        model: str | Model,
+        rivals: Sequence[str | Model] = (),
+        priors: PriorSource = BUILT_IN,
+        seed: int = 0,
     ) -> None:
         rng = np.random.default_rng(seed)
         self.own = Track(get_model(model), priors, ESS, rng)
         # Priors from the lab's own people would favour their model, so the comparison uses none of them.
         self.compared = {
-            name: self.own
-            if name == model and priors == BUILT_IN
-            else Track(get_model(name), BUILT_IN, RIVAL_ESS, rng)
-            for name in dict.fromkeys([model, *rivals])
+            each.name: self.own
+            if each == self.own.model and priors == BUILT_IN
+            else Track(each, BUILT_IN, RIVAL_ESS, rng)
+            for each in dict.fromkeys(map(get_model, [model, *rivals]))
         }
 
     def update(self, trials: pd.DataFrame) -> Estimates:
         """`trials` are all of one session's so far."""
-        trials = trials.filter([*READ, "transition"])  # checking the rest takes time
+        needed = {name for track in self.compared.values() for name in needed_columns(track.model)}
+        trials = trials[[name for name in trials if name in needed]]  # checking the rest takes time
         data = encode(self.own.model, trials)
         own = self.own.sample(data)
         summarise = Summariser(self.own.model, data.levels, 1, ESS, isinstance(self.own.priors, JointPriors))

@@ -44,8 +44,9 @@ MODELS = {
 
 
 def get_model(model: str | Model) -> Model:
+    """The built-in model of this name. A `Model` is given back as it is."""
     if isinstance(model, Model):
         return model
-    if model not in MODELS:
+    if not isinstance(model, str) or model not in MODELS:
         raise UserError(f"There is no model called {model}. {suggest(str(model), MODELS)}")
     return MODELS[model]

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.models.model import RANGES, RECENT_LOAD, Model
+from analysis.models.model import RECENT_LOAD, SUMMARIES, Model
+from analysis.models.rules import RANGES
 from conditions.errors import UserError, suggest
 
 MAX_LEVELS, MAX_PARAMETERS = 8, 20
@@ -25,8 +26,15 @@ class Levels(NamedTuple):
 
 
 def recent_load(load: np.ndarray, follows: np.ndarray) -> np.ndarray:
-    """Whether this trial carried load, or the one that it follows did."""
-    return (load == 1) | (np.roll(load == 1, 1) & follows)
+    """Whether this trial carried load, or the one that it directly follows did. A rest ends the load."""
+    loaded = load == 1
+    return loaded | (np.roll(loaded, 1) & follows)
+
+
+def label_of(level: Any) -> str:
+    if pd.isna(level):
+        return "none"
+    return f"{level:g}" if isinstance(level, float) else str(level)
 
 
 def level_codes(values: Any, column: str) -> tuple[np.ndarray, list[str]]:
@@ -36,7 +44,7 @@ def level_codes(values: Any, column: str) -> tuple[np.ndarray, list[str]]:
             f"The column {column} has {len(levels):,} levels, and a fit can tell {MAX_LEVELS} at most apart. "
             "Name a column of conditions."
         )
-    labels = ["none" if pd.isna(x) else f"{x:g}" if isinstance(x, float) else str(x) for x in levels]
+    labels = [label_of(level) for level in levels]
     if len(set(labels)) < len(labels):
         raise UserError(f"Two levels of {column} read the same: {', '.join(labels)}. Rename one.")
     return codes, labels or ["none"]
@@ -58,7 +66,8 @@ def find_levels(model: Model, split: Split, columns: Mapping[str, Any], trials: 
     contexts = np.zeros(trials, np.int64)
     for column in dict.fromkeys(split.values()):
         if column == RECENT_LOAD:
-            by_trial, labels[column] = ~columns[RECENT_LOAD], ["load", "free"]
+            labels[column] = ["load", "free"]
+            by_trial = np.where(columns[RECENT_LOAD], 0, 1)
         else:
             by_trial, labels[column] = level_codes(columns[column], column)
         contexts = contexts * len(labels[column]) + by_trial
@@ -75,11 +84,34 @@ def find_levels(model: Model, split: Split, columns: Mapping[str, Any], trials: 
     for place, name in enumerate(model.families):
         if name in split:
             slots[:, place] = len(names) + codes[split[name]]
-            names += [f"{name}_{label}" for label in labels[split[name]]]
+            names += level_names(model, name, labels[split[name]])
         else:
             slots[:, place] = len(names)
             names.append(name)
     return Levels(tuple(names), slots, contexts, split, labels, codes)
+
+
+def level_names(model: Model, parameter: str, labels: list[str]) -> list[str]:
+    names = [f"{parameter}_{label}" for label in labels]
+    for name in names:
+        if model.base(name) != parameter:
+            raise UserError(
+                f"{name} would be both a level of {parameter} and {model.name}'s {model.base(name)}. "
+                "Rename that level."
+            )
+    return names
+
+
+def column_for(name: str, base: str, table: Any) -> str:
+    """A level's own column, or else its parameter's.
+
+    In the table of a fit without the split, `gamma_low` is no level called low, but the end of an interval.
+    """
+    summaries = [f"{base}_{ending}" for ending in SUMMARIES]
+    is_unsplit_fit = all(column in table for column in [base, *summaries])
+    if name not in table or (name in summaries and is_unsplit_fit):
+        return base
+    return name
 
 
 def parameter_rows(model: Model, names: tuple[str, ...], table: Any, dtype: type) -> np.ndarray:
@@ -91,7 +123,7 @@ def parameter_rows(model: Model, names: tuple[str, ...], table: Any, dtype: type
     rows = []
     for name in names:
         base = model.base(name)
-        column = name if name in table else base
+        column = column_for(name, base, table)
         if column not in table:
             raise UserError(f"{model.name} needs a column for each of {', '.join(names)}. Add {name}.")
         low, high = RANGES[model.families[base]]

@@ -8,51 +8,74 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
-from analysis.models.compiled.kernel import follow_trials, score_trials
-from analysis.models.compiled.steps import FOLLOWING, SCORING, following_step, row_count, scoring_step, unpack
+from analysis.models.compiled.kernel import score_trials
+from analysis.models.compiled.steps import scoring_step
 from analysis.models.levels import Split, parameter_rows
-from analysis.models.model import rule_parameters
-from analysis.models.sequences import READ, Encoded, History, encode
+from analysis.models.rules import not_a_number, rule_parameters
+from analysis.models.sequences import Encoded, History, encode, needed_columns
+from analysis.models.trial_values import trial_values
 from analysis.support.threads import thread_map
 from conditions.errors import UserError
 
 DRAWS_A_TASK = 1 << 14
 LONG_SESSION, SLOW_RATE = 400, 0.003
-ROWS = row_count(SCORING)
 
 
 def score(history: History, draws: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """The log-likelihood of each of draws[parameter, draw], unchecked."""
-    step, out = scoring_step(history.model, dtype is np.float64), np.empty(draws.shape[1])
-    arrays = history.slots, history.events, history.starts, history.contexts, history.common
-    score_trials(step.address, ROWS, *arrays, np.ascontiguousarray(draws, dtype), out)
+    step = scoring_step(history.model, dtype is np.float64)
+    out = np.empty(draws.shape[1])
+    arrays = history.slots, history.events, history.starts, history.contexts, history.numbers
+    score_trials(step.address, step.rows, *arrays, np.ascontiguousarray(draws, dtype), out)
     return out
 
 
 def score_closely(history: History, draws: np.ndarray) -> np.ndarray:
     """Where values hardly decay through a long session, float32's rounding adds up. Those get float64."""
-    model, out = history.model, score(history, draws)
-    if np.diff(history.starts.nonzero()[0], append=len(history.events)).max(initial=0) > LONG_SESSION:
-        places, slow = dict(zip(model.families, history.slots.T, strict=True)), np.zeros(len(out), bool)
-        for name in rule_parameters(model.values):
-            source = model.fixed.get(name, name)
-            slow |= (draws[places[source]].min(axis=0) if isinstance(source, str) else source) < SLOW_RATE
-        if slow.any():
-            out[slow] = score(history, draws[:, slow], np.float64)
+    out = score(history, draws)
+    again = ~np.isfinite(out)  # a user's rule may overflow in float32 alone
+    session_lengths = np.diff(np.flatnonzero(history.starts), append=len(history.events))
+    if session_lengths.max(initial=0) > LONG_SESSION:
+        again |= learns_slowly(history, draws)
+    if again.any():
+        out[again] = score(history, draws[:, again], np.float64)
     return out
+
+
+def learns_slowly(history: History, draws: np.ndarray) -> np.ndarray:
+    model = history.model
+    places = dict(zip(model.families, history.slots.T, strict=True))
+    slow = np.zeros(draws.shape[1], bool)
+    for rule in [model.values, *model.rules_for("learning")]:
+        rates = [name for name, family in rule_parameters(rule).items() if family == "beta"]
+        for name in rates:
+            source = model.fixed.get(name, name)
+            rate = draws[places[source]].min(axis=0) if isinstance(source, str) else source
+            slow |= rate < SLOW_RATE
+    return slow
 
 
 @lru_cache(maxsize=8)
 def recently_encoded(model: Model, pickled: bytes, split: tuple[tuple[str, str], ...]) -> Encoded:
     """An optimiser asks about one table again and again, and checking it costs as much as 10,000 vectors."""
     trials = pickle.loads(pickled)
-    return encode(model, trials if split else trials.filter(READ), dict(split))
+    if isinstance(trials, pd.DataFrame) and not split:
+        trials = trials.filter(needed_columns(model))
+    return encode(model, trials, dict(split))
 
 
 def loglik(
     model: str | Model, trials: pd.DataFrame, draws: Any, split: Split = None, threads: int | None = None
 ) -> np.ndarray:
-    """The log-likelihood of one participant's trials under each row of `draws`, a column a parameter."""
+    """The log-likelihood of one participant's choices, under each of many sets of parameters.
+
+    Args:
+        model: A built-in model's name, or your own `Model`.
+        trials: One participant's rows of a trial table.
+        draws: A table with a column a parameter and a row a set, or a mapping for one set.
+        split: {parameter: column}, for parameters that have a value for each level of a trial column.
+        threads: How many cores to use. By default, all.
+    """
     model = get_model(model)
     data = recently_encoded(model, pickle.dumps(trials), tuple((split or {}).items()))
     if len(data.participants) > 1:
@@ -62,8 +85,12 @@ def loglik(
         )
     rows = parameter_rows(model, data.names, draws, np.float64 if len(trials) > LONG_SESSION else np.float32)
     scoring_step(model, False)  # compiled here once, not in every thread
-    tasks = np.array_split(rows, 1 if threads == 1 else max(1, rows.shape[1] // DRAWS_A_TASK), axis=1)
-    return np.concatenate(thread_map(lambda task: score_closely(data.everyone, task), tasks, threads))
+    task_count = 1 if threads == 1 else max(1, rows.shape[1] // DRAWS_A_TASK)
+    tasks = np.array_split(rows, task_count, axis=1)
+    result = np.concatenate(thread_map(lambda task: score_closely(data.everyone, task), tasks, threads))
+    if np.isnan(result).any():
+        raise not_a_number(model.name, f"under row {np.isnan(result).argmax() + 1} of the parameters")
+    return result
 
 
 def parameters_by_session(data: Encoded, parameters: Any) -> np.ndarray:
@@ -100,36 +127,20 @@ def row_labels(keys: pd.DataFrame) -> pd.Index:
 def trialwise(model: str | Model, trials: pd.DataFrame, parameters: Any, split: Split = None) -> pd.DataFrame:
     """Values before each trial, the probabilities of its choices, and its prediction errors.
 
-    `parameters` has a row for each participant or session, as in a fit's table,
-    or is one set for everyone.
-    There is a row for every trial, and an incomplete trial's is empty.
+    Args:
+        model: A built-in model's name, or your own `Model`, whose `trialwise` rules add their columns.
+        trials: A trial table.
+        parameters: A row for each participant or session, as in a fit's table, or one set for everyone.
+        split: {parameter: column}, for parameters that have a value for each level of a trial column.
+
+    Returns:
+        A row for every trial. An incomplete trial's is empty.
     """
     model = get_model(model)
     data = encode(model, trials, split)
     values = parameters_by_session(data, parameters)
-    _, slots, events, starts, contexts, common, _ = data.everyone
     session = np.arange(len(values)).repeat(np.diff(data.session_bounds))
-    by_trial = values[session[:, None], slots[contexts]]
-    step, memory = following_step(model), np.empty((len(events), row_count(FOLLOWING)))
-    follow_trials(step.address, events, starts, common, by_trial, memory)
-
-    v, t = unpack(FOLLOWING, memory.T), np.arange(len(events))
-    a, s, b = events >> 3, events >> 2 & 1, events >> 1 & 1
-    best = v.q2.max(axis=1)
-    by_first_choice = {
-        "q_mb": (0.5 - v.tilt) * best[0] + (0.5 + v.tilt) * best[1],
-        "q_mf0": v.q0,
-        "q_mf1": v.q1,
-    }
-    columns = {
-        "p_choice1": np.exp(-np.logaddexp(0, (1 - 2 * a) * v.first_odds)),
-        "p_choice2": np.exp(-np.logaddexp(0, (1 - 2 * b) * v.second_odds[s, t])),
-        "state_prediction_error": 0.5 - (2 * s - 1) * v.tilt[a, t],
-        "value_prediction_error": v.errors[0],
-        "reward_prediction_error": v.errors[1],
-    }
-    for name, q in by_first_choice.items():
-        columns |= {f"{name}_chosen": q[a, t], f"{name}_other": q[1 - a, t]}
-    columns |= {"q2_chosen": v.q2[s, b, t], "q2_other": v.q2[s, 1 - b, t]}
+    history = data.everyone
+    columns = trial_values(history, values[session[:, None], history.slots[history.contexts]])
     keys = data.table[[name for name in ("participant", "session", "trial") if name in data.table]]
     return keys.join(pd.DataFrame(columns, index=keys.index[data.rows]))

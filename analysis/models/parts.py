@@ -10,13 +10,16 @@ Everything in `v` starts a session at 0:
     v.n[k, s]     how often k has led to s
     v.rep         rep(1) − rep(0): which first choice was made last
 
-Choices and states are 0 or 1. A rule may branch on the trial, but not on a value or a parameter: it runs
-on many parameter vectors at once. It has + − * /, abs, np.maximum, np.minimum, np.sign and np.exp.
+A model declares anything more with `memory=`. Choices and states are 0 or 1. A rule may branch on `t` and
+`s`, but not on a value, a parameter or a column: it runs on many parameter vectors at once. For those it has
+np.where, as well as + − * / **, abs, and np.maximum, minimum, clip, sign, exp, log, sqrt and tanh.
 """
 
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+
+from analysis.models.rules import NUMBERS, Reading
 
 Memory = Any
 Value = Any
@@ -24,8 +27,18 @@ Value = Any
 Rate = Annotated[Value, "beta"]
 Positive = Annotated[Value, "gamma"]
 Real = Annotated[Value, "normal"]
+# An argument with this annotation is no parameter, but this trial's number in the column of its name.
+# Beside the table's own columns, `side1` and `side2` are +1 where option 1 stands on the right, and else −1.
+Column = Annotated[Value, NUMBERS]
 
-MEMORY = {"q0": (2,), "q1": (2,), "q2": (2, 2), "tilt": (2,), "n": (2, 2), "rep": ()}
+MEMORY: dict[str, tuple[int, ...]] = {
+    "q0": (2,),
+    "q1": (2,),
+    "q2": (2, 2),
+    "tilt": (2,),
+    "n": (2, 2),
+    "rep": (),
+}
 
 
 class Trial(NamedTuple):
@@ -35,6 +48,16 @@ class Trial(NamedTuple):
     b: int  # the second choice
     r: int  # the reward
     c: Value  # the protocol's common probability
+
+
+def level(column: str, value: str | float) -> Any:
+    """An annotation, as in `threat: level("picture", "threat")`: 1 on trials with that value, and else 0."""
+    return Annotated[Value, Reading(column, value if isinstance(value, str) else f"{value:g}")]
+
+
+def key_pressed(choice: int, side: Value) -> Value:
+    """+1 for the right-hand key and −1 for the left, from t.a and side1, or from t.b and side2."""
+    return side if choice else -side
 
 
 # Choice. Each returns the log odds of option 1 against option 0.
@@ -85,17 +108,33 @@ def decaying(v: Memory, t: Trial, alpha: Rate, decay: Rate) -> tuple[Value, Valu
 
 def delta(v: Memory, t: Trial, alpha1: Rate, alpha2: Rate) -> tuple[Value, Value]:
     seen = v.q2[t.s, t.b]
-    state_error, reward_error = seen - v.q0[t.a], t.r - seen
+    state_error = seen - v.q0[t.a]
+    reward_error = t.r - seen
     v.q0[t.a] += alpha1 * state_error
     v.q1[t.a] += alpha1 * (t.r - v.q1[t.a])
     v.q2[t.s, t.b] += alpha2 * reward_error
     return state_error, reward_error
 
 
+def gains_and_omissions(
+    v: Memory, t: Trial, alpha_gain: Rate, alpha_omission: Rate, decay: Rate
+) -> tuple[Value, Value]:
+    """The delta rule, at one rate after a reward and another after none. What was not chosen decays."""
+    rate = alpha_gain if t.r else alpha_omission
+    errors = delta(v, t, rate, rate)
+    v.q0[t.u] -= decay * v.q0[t.u]
+    v.q1[t.u] -= decay * v.q1[t.u]
+    for option in np.ndindex(2, 2):
+        if option != (t.s, t.b):
+            v.q2[option] -= decay * v.q2[option]
+    return errors
+
+
 def one_value(v: Memory, t: Trial, alpha1: Rate, alpha2: Rate, lam: Rate) -> tuple[Value, Value]:
     """One first-stage value, which moves towards the second state's value and then towards the reward."""
     seen = v.q2[t.s, t.b]
-    state_error, reward_error = seen - v.q1[t.a], t.r - seen
+    state_error = seen - v.q1[t.a]
+    reward_error = t.r - seen
     v.q1[t.a] += alpha1 * state_error
     v.q1[t.a] += alpha1 * lam * (t.r - v.q1[t.a])
     v.q2[t.s, t.b] += alpha2 * reward_error
@@ -105,7 +144,8 @@ def one_value(v: Memory, t: Trial, alpha1: Rate, alpha2: Rate, lam: Rate) -> tup
 def trace(v: Memory, t: Trial, alpha1: Rate, alpha2: Rate, lam: Rate) -> tuple[Value, Value]:
     """SARSA(λ), as in Daw et al. (2011)."""
     seen = v.q2[t.s, t.b]
-    state_error, reward_error = seen - v.q1[t.a], t.r - seen
+    state_error = seen - v.q1[t.a]
+    reward_error = t.r - seen
     v.q1[t.a] += alpha1 * (state_error + lam * reward_error)
     v.q2[t.s, t.b] += alpha2 * reward_error
     return state_error, reward_error

@@ -14,7 +14,7 @@ from analysis.models import Model, get_model
 from analysis.models.built_in import built_in_entries
 from analysis.models.distributions import FAMILIES, Distribution, Fixed, Priors
 from analysis.models.joint_priors import JointPriors, Margin, correlations_by_level
-from analysis.models.model import RANGES
+from analysis.models.rules import RANGES
 from analysis.models.strength import Rescaling
 from conditions.errors import UserError
 
@@ -61,7 +61,8 @@ def parse(entry: Any, family: str, place: str) -> Distribution:
         example = json.dumps(entry_json(FAMILIES[family]()))
         raise UserError(f'{place} must be like {example}, or {{"family": "fixed", "value": 0.5}}.')
     kind = FAMILIES[entry["family"]]
-    given, keys = {k: x for k, x in entry.items() if k != "family"}, [x.name for x in fields(kind)]
+    given = {key: value for key, value in entry.items() if key != "family"}
+    keys = [field.name for field in fields(kind)]
     if not set(keys) - {"shift"} <= set(given) <= set(keys):
         raise UserError(f"{place} has {', '.join(given) or 'no numbers'}. Give it {', '.join(keys)}.")
     limits = {key: LIMITS.get(key, RANGES[family]) for key in given}

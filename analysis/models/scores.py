@@ -12,13 +12,20 @@ import pandas as pd
 
 from analysis.models import Model, get_model
 from analysis.models.compiled.kernel import probe_trials
-from analysis.models.compiled.steps import PROBING, probing_step, row_count
+from analysis.models.compiled.steps import probing_step
 from analysis.models.levels import Levels, Split
 from analysis.models.likelihood import parameters_by_session
+from analysis.models.model import SUMMARIES
 from analysis.models.sequences import History, encode
 
 SCORES = ("model_based", "model_free")
-ROWS = row_count(PROBING)
+
+
+def with_next_trial(history: History) -> np.ndarray:
+    """Each trial's numbers, and then the next trial's. A session's last trial has its own again."""
+    ends_session = np.append(history.starts[1:], True)
+    following = np.arange(len(ends_session)) + np.where(ends_session, 0, 1)
+    return np.hstack([history.numbers, history.numbers[following]])
 
 
 class Scorer:
@@ -43,10 +50,13 @@ class Scorer:
         self.shares = np.array([share / share.sum() for share in shares])  # [overall or level, context]
 
     def names_of(self, score: str, column: str) -> list[str]:
-        """A name for each level of the column, which is itself named if two columns share a label."""
+        """A name for each level of the column, which is itself named where a label alone could mislead.
+
+        That is where two columns share a label, or where `model_based_low` would be an interval's end too.
+        """
         every_label = [label for labels in self.levels.labels.values() for label in labels]
         prefix = score
-        if len(set(every_label)) < len(every_label):
+        if len(set(every_label)) < len(every_label) or set(every_label) & set(SUMMARIES):
             prefix = f"{score}_{column.replace(' ', '_')}"
         return [f"{prefix}_{label}" for label in self.levels.labels[column]]
 
@@ -60,8 +70,8 @@ class Scorer:
         if not probed.any():
             return np.full((len(self.names), draws.shape[1]), np.nan)
         draws = np.ascontiguousarray(draws, self.dtype)
-        arrays = history.events, history.starts, history.common, history.crossed, probed, draws
-        sums = [probe_trials(self.step.address, ROWS, slots, *arrays) for slots in history.slots]
+        arrays = history.events, history.starts, with_next_trial(history), history.crossed, probed, draws
+        sums = [probe_trials(self.step.address, self.step.rows, slots, *arrays) for slots in history.slots]
         means = np.einsum("lc,csd->lsd", self.shares / probed.sum(), sums)
         return means.reshape(len(self.names), -1)
 

@@ -10,11 +10,23 @@ import pandas as pd
 
 from analysis.models.levels import Levels, Split, find_levels, recent_load
 from analysis.models.model import RECENT_LOAD, Model
+from analysis.models.readings import columns_read, readings_of_table
 from analysis.readers import tidy
 from analysis.tables.pairs import were_common
 from conditions.columns import CHOICE_COLUMNS, DEFAULT_COMMON_PROBABILITY, REQUIRED
+from conditions.errors import UserError
 
-READ = (*REQUIRED, "session", "load", "common_probability")  # unless a parameter is split
+ALWAYS_READ = (*REQUIRED, "session", "stretch", "load", "common_probability", "transition")
+
+
+def needed_columns(model: Model) -> list[str]:
+    """All that `encode` looks at, unless a parameter is split."""
+    return list(dict.fromkeys([*ALWAYS_READ, *columns_read(model)]))
+
+
+def parts_of(events: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The first choices, second states, second choices and rewards, each 0 or 1."""
+    return np.unravel_index(events, (2, 2, 2, 2))
 
 
 class History(NamedTuple):
@@ -25,7 +37,7 @@ class History(NamedTuple):
     events: np.ndarray  # int64: 8·choice1 + 4·state2 + 2·choice2 + reward, each 0 or 1
     starts: np.ndarray  # bool: the first complete trial of a session
     contexts: np.ndarray  # int64: the row of `slots` that applies
-    common: np.ndarray  # float64: the common probability
+    numbers: np.ndarray  # float64 [trial, number]: the common probability, and then the model's readings
     crossed: np.ndarray  # bool: whether each first choice commonly leads to the other number's state
 
     def take(self, trials: slice) -> "History":
@@ -75,27 +87,41 @@ def changes(codes: np.ndarray) -> np.ndarray:
     return np.diff(codes, prepend=-2) != 0
 
 
+def changes_in(table: pd.DataFrame, column: str) -> np.ndarray:
+    if column not in table:
+        return np.zeros(len(table), bool)
+    return changes(pd.factorize(table[column])[0])
+
+
 def encode(model: Model, trials: pd.DataFrame, split: Split = None) -> Encoded:
+    if not isinstance(trials, pd.DataFrame):
+        raise UserError("Give the trials as a table, such as analysis.read_trials(PATH) returns.")
     table = tidy(trials)
     person, participants = pd.factorize(table["participant"])
-    opens = changes(person) | ("session" in table and changes(pd.factorize(table["session"])[0]))
+    opens_session = changes(person) | changes_in(table, "session")
     a, s, b, r = (numbers(table, column, np.nan) for column in CHOICE_COLUMNS)
     events = 8 * (a - 1) + 4 * (s - 1) + 2 * (b - 1) + r
     rows = np.flatnonzero(~np.isnan(events))
 
     columns = {name: table[name].array[rows] for name in table} if split else {}
     if model.by_load:
-        follows = ~opens & (np.diff(numbers(table, "trial", np.nan), prepend=np.nan) == 1)
+        is_next = np.diff(numbers(table, "trial", np.nan), prepend=np.nan) == 1
+        follows = is_next & ~opens_session & ~changes_in(table, "stretch")
         columns[RECENT_LOAD] = recent_load(numbers(table, "load", 0.0), follows)[rows]
     levels = find_levels(model, split, columns, len(rows))
 
     common = numbers(table, "common_probability", DEFAULT_COMMON_PROBABILITY)[rows]
-    session = (opens.cumsum() - 1)[rows]
+    session = (opens_session.cumsum() - 1)[rows]
     went_across = (a != s)[rows]
     stated = table["transition"].array[rows] if "transition" in table else None
-    crossed = went_across == were_common(went_across, session, stated)
     everyone = History(
-        model, levels.slots, events[rows].astype(np.int64), changes(session), levels.contexts, common, crossed
+        model=model,
+        slots=levels.slots,
+        events=events[rows].astype(np.int64),
+        starts=changes(session),
+        contexts=levels.contexts,
+        numbers=np.column_stack([common, *readings_of_table(model, table, rows)]),
+        crossed=went_across == were_common(went_across, session, stated),
     )
     bounds = np.searchsorted(person[rows], np.arange(len(participants) + 1))
-    return Encoded(levels, table, rows, everyone, list(participants), bounds, np.flatnonzero(opens))
+    return Encoded(levels, table, rows, everyone, list(participants), bounds, np.flatnonzero(opens_session))

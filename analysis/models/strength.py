@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from analysis.models import parts
-from analysis.models.model import Model, Rule, rule_parameters
+from analysis.models.model import Model
+from analysis.models.rules import Rule, rule_parameters
 
 HALF_LEARNT = 0.01  # the rate at which about half is learnt, on average over 200 trials
 SLOWEST = 1e-4  # no session can tell slower rates apart, and they would need a weight without bound
@@ -82,8 +83,9 @@ class Rescaling:
             return fitted
         values = fitted.copy()
         if self.model.transitions not in FIRST_RATES:
-            for row in (row for rate in self.rates for row in self.rows_of(rate)):
-                values[row] = np.maximum(values[row], SLOWEST)
+            for rate in self.rates:
+                for row in self.rows_of(rate):
+                    values[row] = np.maximum(values[row], SLOWEST)
         return self.scale_weight(values, 1 / self.learnt(values))
 
     def to_fitted(self, values: np.ndarray) -> np.ndarray:

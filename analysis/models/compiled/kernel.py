@@ -1,4 +1,7 @@
-"""The loops over trials. They serve every model: each is handed the address of a model's compiled step."""
+"""The loops over trials. They serve every model: each is handed the address of a model's compiled step.
+
+An index is made unsigned where speed matters, as numba then leaves out its test for a negative one.
+"""
 
 import platform
 from typing import Any
@@ -15,23 +18,25 @@ intrinsic: Any = extending.intrinsic  # its type hints count the typing context 
 SURPRISE, EXCESS, LEARNED = 0, 1, 4
 FIRST_ODDS, SECOND_ODDS, ERRORS = 0, 1, 3
 
-FORECAST = TALLY = PROBE = 16  # a step's case after the sixteen events
+START = 16  # a step's case after the sixteen events
+FORECAST = TALLY = PROBE = 17  # and the next, by the kind of step
 WIDTH = 16 if "+avx512f" in get_host_cpu_features() else 8  # float32 lanes; LLVM splits them if it must
 BLOCKS = 256 // WIDTH  # of SIMD lanes, taken through the trials together; their memory stays in the L1 cache
 CARRY_EVERY = 32  # trials. Each can multiply the float32 excess by 4
+LOG_EVERY = 15 * CARRY_EVERY  # trials, before the float64 product overflows too
 FLUSH_DENORMALS = 0x9FC0  # x86's default control word, with flush-to-zero and denormals-are-zero
 
 
 @intrinsic
-def run(_: Any, step: Any, case: Any, memory: Any, parameters: Any, common: Any, blocks: Any) -> Any:
-    """Call a simd.Step. `memory` and `parameters` are addresses."""
+def run(_: Any, step: Any, case: Any, memory: Any, parameters: Any, numbers: Any, blocks: Any) -> Any:
+    """Call a simd.MachineCode. `step`, `memory`, `parameters` and `numbers` are addresses."""
 
     def emit(context: Any, build: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         address, *rest = arguments
         kind = ir.FunctionType(ir.VoidType(), [x.type for x in rest])
         build.call(build.inttoptr(address, kind.as_pointer()), rest)
 
-    return types.void(*[types.int64] * 4, types.float64, types.int64), emit
+    return types.void(*[types.int64] * 6), emit
 
 
 @intrinsic
@@ -67,6 +72,11 @@ def fill_lanes(table: np.ndarray, slots: np.ndarray, draws: np.ndarray, first: i
                 table[block, slot, lane] = source[np.uint64(block * WIDTH + lane)]
 
 
+@njit(nogil=True, cache=True, inline="always")
+def address_of(array: np.ndarray, row: int) -> Any:
+    return np.int64(array.ctypes.data) + row * array.strides[0]
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
 def score_trials(
     step: int,
@@ -75,7 +85,7 @@ def score_trials(
     events: np.ndarray,
     starts: np.ndarray,
     contexts: np.ndarray,
-    common: np.ndarray,
+    numbers: np.ndarray,
     draws: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -85,26 +95,33 @@ def score_trials(
     table = aligned_zeros(slots.size * BLOCKS * WIDTH, draws.dtype).reshape(
         len(slots), BLOCKS, slots.shape[1], WIDTH
     )
-    surprise, product = np.empty(BLOCKS * WIDTH), np.empty(BLOCKS * WIDTH)
+    surprise = np.empty(BLOCKS * WIDTH)
+    product = np.empty(BLOCKS * WIDTH)
     for first in range(0, len(out), BLOCKS * WIDTH):
         count = min(BLOCKS * WIDTH, len(out) - first)
         blocks = (count + WIDTH - 1) // WIDTH
         for context in range(slots.shape[0]):
             fill_lanes(table[context], slots[context], draws, first, count)
-        surprise[:], product[:], memory[:] = 0, 1, 0
+        surprise[:] = 0
+        product[:] = 1
+        memory[:] = 0
         for t in range(len(events)):
-            if starts[t] and t:
+            parameters = address_of(table, contexts[t])
+            trial = address_of(numbers, t)
+            if starts[t] and t > 0:
                 memory[:, LEARNED:] = 0
-            parameters = table.ctypes.data + contexts[t] * table.strides[0]
-            run(step, events[t], memory.ctypes.data, parameters, common[t], blocks)
-            run(step, TALLY, memory.ctypes.data, parameters, common[t], blocks)
+            if starts[t] or t == 0:
+                run(step, START, memory.ctypes.data, parameters, trial, blocks)
+            run(step, events[t], memory.ctypes.data, parameters, trial, blocks)
+            run(step, TALLY, memory.ctypes.data, parameters, trial, blocks)
             if (t + 1) % CARRY_EVERY == 0 or t + 1 == len(events):
                 for block in range(blocks):
                     for lane in range(WIDTH):
                         surprise[np.uint64(block * WIDTH + lane)] += memory[block, SURPRISE, lane]
                         product[np.uint64(block * WIDTH + lane)] *= 1.0 + memory[block, EXCESS, lane]
-                        memory[block, SURPRISE, lane] = memory[block, EXCESS, lane] = 0
-            if (t + 1) % (15 * CARRY_EVERY) == 0:  # before float64 overflows too
+                        memory[block, SURPRISE, lane] = 0
+                        memory[block, EXCESS, lane] = 0
+            if (t + 1) % LOG_EVERY == 0:
                 for lane in range(count):
                     surprise[lane] += np.log(product[lane])
                     product[lane] = 1
@@ -120,12 +137,15 @@ def probe_trials(
     slots: np.ndarray,
     events: np.ndarray,
     starts: np.ndarray,
-    common: np.ndarray,
+    numbers: np.ndarray,
     crossed: np.ndarray,
     probed: np.ndarray,
     draws: np.ndarray,
 ) -> np.ndarray:
-    """[(model_based, model_free), draw], each summed over the trials that are `probed`."""
+    """[(model_based, model_free), draw], each summed over the trials that are `probed`.
+
+    Here a row of `numbers` has those of its trial, and then those of the next.
+    """
     mode = swap_float_mode(FLUSH_DENORMALS)
     memory = aligned_zeros(BLOCKS * rows * WIDTH, draws.dtype).reshape(BLOCKS, rows, WIDTH)
     table = aligned_zeros(BLOCKS * len(slots) * WIDTH, draws.dtype).reshape(BLOCKS, len(slots), WIDTH)
@@ -134,20 +154,21 @@ def probe_trials(
         count = min(BLOCKS * WIDTH, draws.shape[1] - first)
         blocks = (count + WIDTH - 1) // WIDTH
         fill_lanes(table, slots, draws, first, count)
-        memory[:] = 0
         for t in range(len(events)):
-            if starts[t] and t:
+            trial = address_of(numbers, t)
+            if starts[t] or t == 0:
                 memory[:] = 0
+                run(step, START, memory.ctypes.data, table.ctypes.data, trial, blocks)
             if probed[t]:
                 first_choice = events[t] // 8
-                run(step, PROBE + first_choice, memory.ctypes.data, table.ctypes.data, common[t], blocks)
+                run(step, PROBE + first_choice, memory.ctypes.data, table.ctypes.data, trial, blocks)
                 sign = -1.0 if crossed[t] else 1.0
                 for block in range(blocks):
                     for lane in range(WIDTH):
                         place = np.uint64(first + block * WIDTH + lane)
                         sums[0, place] += sign * memory[block, 0, lane]
                         sums[1, place] += memory[block, 1, lane]
-            run(step, events[t], memory.ctypes.data, table.ctypes.data, common[t], blocks)
+            run(step, events[t], memory.ctypes.data, table.ctypes.data, trial, blocks)
     swap_float_mode(mode)
     return sums[:, : draws.shape[1]]
 
@@ -155,22 +176,30 @@ def probe_trials(
 @njit(nogil=True, cache=True)
 def follow_trials(
     step: int,
+    first_learnt: int,
     events: np.ndarray,
     starts: np.ndarray,
-    common: np.ndarray,
+    numbers: np.ndarray,
     parameters: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill out[trial, row] with the memory before each trial, but with the errors that the trial caused."""
+    """Fill out[trial, row] with the memory before each trial, but with the errors that the trial caused.
+
+    The rows from ERRORS up to `first_learnt` are those that learning the trial fills in.
+    """
     memory = np.zeros(out.shape[1])
     for t in range(len(events)):
+        own = address_of(parameters, t)
+        trial = address_of(numbers, t)
         if starts[t]:
             memory[:] = 0
-        run(step, FORECAST, memory.ctypes.data, parameters[t].ctypes.data, common[t], 1)
+            run(step, START, memory.ctypes.data, own, trial, 1)
+        run(step, FORECAST, memory.ctypes.data, own, trial, 1)
         for row in range(len(memory)):
             out[t, row] = memory[row]
-        run(step, events[t], memory.ctypes.data, parameters[t].ctypes.data, common[t], 1)
-        out[t, ERRORS], out[t, ERRORS + 1] = memory[ERRORS], memory[ERRORS + 1]
+        run(step, events[t], memory.ctypes.data, own, trial, 1)
+        for row in range(ERRORS, first_learnt):
+            out[t, row] = memory[row]
 
 
 @njit(nogil=True, cache=True)
@@ -179,23 +208,35 @@ def play_trials(
     rows: int,
     table: np.ndarray,
     contexts: np.ndarray,
-    common: np.ndarray,
+    numbers: np.ndarray,
     state2: np.ndarray,
     reward: np.ndarray,
     skipped: np.ndarray,
     noise: np.ndarray,
     choices: np.ndarray,
-) -> None:
-    """Fill choices[stage, person, trial]. An option is taken when its log odds beat the logistic noise."""
+) -> bool:
+    """Fill choices[stage, person, trial], and say whether all the odds were numbers.
+
+    An option is taken when its log odds beat the logistic noise.
+    """
     for person in range(state2.shape[0]):
         memory = np.zeros(rows)
+        own_table = table[person]
+        own_numbers = numbers[person]
         for t in range(state2.shape[1]):
-            parameters = table[person, contexts[person, t]].ctypes.data
-            run(step, FORECAST, memory.ctypes.data, parameters, common[person, t], 1)
+            parameters = address_of(own_table, contexts[person, t])
+            trial = address_of(own_numbers, t)
+            if t == 0:
+                run(step, START, memory.ctypes.data, parameters, trial, 1)
+            run(step, FORECAST, memory.ctypes.data, parameters, trial, 1)
             a = np.int64(memory[FIRST_ODDS] > noise[person, t, 0])
             s = state2[person, t, a]
             b = np.int64(memory[SECOND_ODDS + s] > noise[person, t, 1])
-            choices[0, person, t], choices[1, person, t] = a, b
+            if np.isnan(memory[FIRST_ODDS]) or np.isnan(memory[SECOND_ODDS + s]):
+                return False
+            choices[0, person, t] = a
+            choices[1, person, t] = b
             if not skipped[person, t]:
                 event = 8 * a + 4 * s + 2 * b + reward[person, t, s, b]
-                run(step, event, memory.ctypes.data, parameters, common[person, t], 1)
+                run(step, event, memory.ctypes.data, parameters, trial, 1)
+    return True
