@@ -41,6 +41,16 @@ class SymptomResults:
     notes: dict[str, list[str]] = field(default_factory=dict)  # by analysis
     left_out: dict[str, str] = field(default_factory=dict)  # analysis: why
 
+    def logged_pair(self) -> list[tuple[pd.DataFrame, float]]:
+        """gamma and beta_mb before and after the log, each with its correlation. Empty unless both vary."""
+        if not set(LOGGED) <= set(self.estimates):
+            return []
+        plain = self.estimates[list(LOGGED)]
+        if not (plain.std() > 1e-9).all():
+            return []
+        logs = np.log(plain).rename(columns="log({})".format)
+        return [(pair, pair.iloc[:, 0].corr(pair.iloc[:, 1])) for pair in (plain, logs)]
+
 
 def analyse_symptoms(
     selection: Selection,
@@ -114,16 +124,19 @@ def _first_few(left_out: dict[str, str], names: list[str], analysis: str) -> lis
     return names[:MAX_COLUMNS]
 
 
+def _is_grouping(name: str, values: pd.Series) -> bool:
+    """A column of the lab's own with a few labels, or with just two numbers."""
+    if name in (*NO_GROUPING, *QUESTIONNAIRES, EVERYONE):
+        return False
+    most = 2 if values.dtype.kind in "iuf" else MAX_GROUPS
+    return 2 <= values.nunique() <= most
+
+
 def _revaluation(results: SymptomResults, blocks: pd.DataFrame, rope: float, seed: int) -> None:
     means = blocks.groupby(["condition", "participant"])["correct"].mean().astype(float).groupby("condition")
     results.accuracy = means.agg(correct="mean", se="sem", participants="count").reset_index()
     people = results.participants.loc[blocks["participant"].unique()]
-    own = [
-        name
-        for name, values in people.items()
-        if name not in (*NO_GROUPING, *QUESTIONNAIRES, EVERYONE)
-        and 2 <= values.nunique() <= (2 if values.dtype.kind in "iuf" else MAX_GROUPS)
-    ]
+    own = [name for name, values in people.items() if _is_grouping(name, values)]
     groupings = high_groups(people).join(people[_first_few(results.left_out, own, "condition by")])
     for name, groups in {EVERYONE: None, **dict(groupings.items())}.items():
         if groups is not None:
@@ -136,10 +149,11 @@ def _revaluation(results: SymptomResults, blocks: pd.DataFrame, rope: float, see
                 continue
             _note_lacking(results, "revaluation", groups.to_frame())
         try:
-            results.posteriors[name] = posterior = condition_by_group(blocks, groups, rope=rope, seed=seed)
+            posterior = condition_by_group(blocks, groups, rope=rope, seed=seed)
         except UserError as error:
             results.left_out[f"condition by {name}"] = str(error)
             continue
+        results.posteriors[name] = posterior
         if posterior.effective_draws < FEWEST_EFFECTIVE_DRAWS:
             rough = f"The intervals for {name} are rough: {posterior.effective_draws:,.0f} effective draws."
             results.notes.setdefault("revaluation", []).append(rough)

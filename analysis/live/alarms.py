@@ -38,11 +38,17 @@ LAPSES = {"missed_share": 0.25, "stroop_accuracy": 0.3, "one_key": 0.95}
 @lru_cache(maxsize=4096)
 def chance_of_failing(rule: str, threshold: float, value: float, done: int, left: int) -> float:
     """At the session's end, if the rate behind the `done` occasions so far holds on the `left` to come."""
-    share, (a, b) = RULES[rule].share, FORECASTS[rule].usual
-    count, more = value * done if share else value, np.arange(left + 1)
-    final = np.round((count + more) / (done + left if share else 1), 12)
-    chances = betabinom.pmf(more, left, a + count, b + done - count)
-    return float(min(1, chances[COMPARISONS[RULES[rule].fails](final, threshold)].sum()))
+    is_share = RULES[rule].share
+    count = value * done if is_share else value
+
+    # The person's rate is unsure, so how many more there will be follows a beta-binomial distribution.
+    usual_yes, usual_no = FORECASTS[rule].usual
+    more = np.arange(left + 1)
+    chances = betabinom.pmf(more, left, usual_yes + count, usual_no + done - count)
+
+    final = (count + more) / (done + left) if is_share else count + more
+    fails = COMPARISONS[RULES[rule].fails](np.round(final, 12), threshold)
+    return float(min(1, chances[fails].sum()))
 
 
 def early_warnings(trials: pd.DataFrame, protocol: Protocol, rules: Mapping[str, float]) -> pd.DataFrame:
@@ -62,7 +68,8 @@ def early_warnings(trials: pd.DataFrame, protocol: Protocol, rules: Mapping[str,
     for participant, rule, value, threshold, excluded, _ in whole.itertuples(index=False):
         chance = np.nan
         if rule in FORECASTS:
-            done, shown = (occasions[participant][name] for name in (FORECASTS[rule].counted, "trial"))
+            done = occasions[participant][FORECASTS[rule].counted]
+            shown = occasions[participant]["trial"]
             left = round(done * max(0, protocol.trials - shown) / shown)
             chance = chance_of_failing(rule, threshold, value, done, left)
         chances.append(chance)

@@ -28,7 +28,8 @@ class Tails(Generic[T]):
             opened.seek(offset)
             lines = whole_lines(opened.read())
         parsed += [self.parse(line, file, number) for number, line in enumerate(lines, len(parsed) + 1)]
-        self.seen[file] = offset + sum(map(len, lines)) + len(lines), parsed
+        consumed = sum(len(line) + 1 for line in lines)  # each with its line end
+        self.seen[file] = (offset + consumed, parsed)
         return parsed
 
 

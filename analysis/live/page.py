@@ -45,29 +45,43 @@ def card_head(who: SessionId, status: Status | None, silence: float, ever_heard:
 
 def parameter_panels(status: Status) -> list[dict[str, Any]]:
     """Each parameter's mean and interval against the trial, in a box of 100 by 100."""
-    history = status.estimates[:: -math.ceil(len(status.estimates) / MOST_POINTS)][::-1]
-
-    def points(across: list[float], down: np.ndarray) -> str:
-        return " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(across, down, strict=True))
+    # Thinned from the end, so that the latest estimate is always drawn.
+    stride = math.ceil(len(status.estimates) / MOST_POINTS)
+    history = status.estimates[::-stride]
+    history.reverse()
 
     panels = []
     for name, latest in history[-1].parameters.items():
         known = [step for step in history if name in step.parameters]
-        x = [100 * step.trials / status.total for step in known]
-        values = np.array([[y.low, y.mean, y.high] for y in (step.parameters[name] for step in known)])
-        bottom, top = min(0, values.min()), values.max()
-        low, mean, high = (100 * (top - values) / (top - bottom or 1)).T
-        curves = {"band": points(x + x[::-1], np.r_[low, high[::-1]]), "line": points(x, mean)}
-        panels.append(
-            {"name": name, "latest": latest, "ends": [float(f"{y:.2g}") for y in (top, bottom)], **curves}
-        )
+        across = [100 * step.trials / status.total for step in known]
+        estimates = [step.parameters[name] for step in known]
+        values = np.array([[estimate.low, estimate.mean, estimate.high] for estimate in estimates])
+        bottom = min(0, values.min())
+        top = values.max()
+        low, mean, high = (100 * (top - values) / (top - bottom or 1)).T  # an SVG's y runs downward
+        panel = {
+            "name": name,
+            "latest": latest,
+            "ends": [float(f"{top:.2g}"), float(f"{bottom:.2g}")],
+            "band": svg_points(across + across[::-1], np.concatenate([low, high[::-1]])),  # there and back
+            "line": svg_points(across, mean),
+        }
+        panels.append(panel)
     return panels
 
 
+def svg_points(across: list[float], down: np.ndarray) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, down, strict=True))
+
+
 def chance_text(chance: float) -> str:
-    return (
-        "" if np.isnan(chance) else "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
-    )
+    if np.isnan(chance):
+        return ""
+    if chance < 0.01:
+        return "<1%"
+    if chance > 0.99:
+        return ">99%"
+    return f"{chance:.0%}"
 
 
 def alarm_text(row: Any) -> str:

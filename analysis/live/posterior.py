@@ -49,12 +49,12 @@ class LivePosterior:
         rng = np.random.default_rng(seed)
         self.own = Track(get_model(model), priors, ESS, rng)
         # Priors from the lab's own people would favour their model, so the comparison uses none of them.
-        self.compared = {
-            each.name: self.own
-            if each == self.own.model and priors == BUILT_IN
-            else Track(each, BUILT_IN, RIVAL_ESS, rng)
-            for each in dict.fromkeys(map(get_model, [model, *rivals]))
-        }
+        self.compared = {}
+        for each in dict.fromkeys(map(get_model, [model, *rivals])):
+            if each == self.own.model and priors == BUILT_IN:
+                self.compared[each.name] = self.own
+            else:
+                self.compared[each.name] = Track(each, BUILT_IN, RIVAL_ESS, rng)
 
     def update(self, trials: pd.DataFrame) -> Estimates:
         """`trials` are all of one session's so far."""

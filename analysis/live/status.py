@@ -37,8 +37,8 @@ class Status:
 def activity(journal: Journal, closed: bool) -> tuple[str, str, float]:
     """The state, the same in words, and the patience."""
     last = journal.records[-1]
-    for end in journal.all(End):
-        return "finished", f"Finished. Bonus to pay: {end.bonus:.2f}.", np.inf
+    if ends := journal.all(End):
+        return "finished", f"Finished. Bonus to pay: {ends[0].bonus:.2f}.", np.inf
     if isinstance(last, Pause) and last.reason != "paused":
         return "stopped", f"Stopped: {last.reason}. The same run command resumes it.", np.inf
     if closed:
@@ -47,7 +47,8 @@ def activity(journal: Journal, closed: bool) -> tuple[str, str, float]:
         return "running", "Paused.", LONGEST_WAIT
     if isinstance(last, Begin):
         patience = 10 + 2 * sum(journal.start.protocol.screen_durations().values())
-        return "running", f"In {'practice ' * last.practice}trial {last.trial}.", patience
+        kind = "practice trial" if last.practice else "trial"
+        return "running", f"In {kind} {last.trial}.", patience
     return "running", "Between trials: instructions, a question or a rest.", LONGEST_WAIT
 
 

@@ -5,28 +5,37 @@ so that, for each minute, the shortest session would always win.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-Z_95, Z_80 = 1.959964, 0.841621
+from analysis.models import get_model
+from analysis.models.priors import draw_parameters
+from analysis.pilot.designs import Design
+from analysis.pilot.effects import without_load
+
+Z_95 = 1.959964  # a two-sided test at 5% rejects beyond this
+Z_80 = 0.841621  # and has 80% power when the true z lies this much further out
 CELL = ["design", "model", "n"]
 Row = dict[str, Any]
 
 
 def each(table: pd.DataFrame, keys: list[str], rows: Callable[[pd.DataFrame], Iterable[Row]]) -> pd.DataFrame:
-    groups = table.groupby(keys, sort=False)
-    return pd.DataFrame(
-        [dict(zip(keys, key, strict=True)) | row for key, part in groups for row in rows(part)]
-    )
+    """The rows that a function makes of each part of the table, with that part's keys in front."""
+    found = []
+    for values, part in table.groupby(keys, sort=False):
+        labels = dict(zip(keys, values, strict=True))
+        found += [labels | row for row in rows(part)]
+    return pd.DataFrame(found)
 
 
 def standardised(part: pd.DataFrame, column: str) -> pd.DataFrame:
     """[participant, parameter], as z-scores within each study; NaN where everyone has the same value."""
     wide = part.pivot(index=["repeat", "participant"], columns="parameter", values=column)
     studies = wide[part["parameter"].unique()].groupby("repeat")
-    return studies.transform(lambda x: (x - x.mean()) / x.std(ddof=0)).where(studies.transform("nunique") > 1)
+    z_scores = studies.transform(lambda values: (values - values.mean()) / values.std(ddof=0))
+    return z_scores.where(studies.transform("nunique") > 1)
 
 
 def correlate(part: pd.DataFrame, estimates: str = "fitted") -> tuple[pd.Series, pd.DataFrame]:
@@ -37,7 +46,8 @@ def correlate(part: pd.DataFrame, estimates: str = "fitted") -> tuple[pd.Series,
 
 
 def recovery_rows(part: pd.DataFrame) -> Iterable[Row]:
-    (r, influence), (ideal, _) = correlate(part), correlate(part, "ideal")
+    r, influence = correlate(part)
+    ideal, _ = correlate(part, "ideal")
     for name, own in part.groupby("parameter", sort=False):
         yield {
             "parameter": name,
@@ -59,12 +69,14 @@ def recovery_gain(part: pd.DataFrame) -> Iterable[Row]:
     """Signal to noise: the variance of the true values that the estimates explain, over what they leave."""
     r, influence = correlate(part)
     r = r.clip(lower=0)
-    explained, se = (r**2).mean(), (2 * r * influence).mean(axis=1).sem()
+    explained = (r**2).mean()
+    # Errors are carried through each step by its derivative: 2r for the square, and then that of the ratio.
+    se = (2 * r * influence).mean(axis=1).sem()
     yield {"mean_r": r.mean(), "gain": explained / (1 - explained), "gain_se": se / (1 - explained) ** 2}
 
 
 def leads(part: pd.DataFrame) -> pd.DataFrame:
-    """[study, fitted model]: by how much iBIC prefers the generating model to it; NaN for itself."""
+    """[study, fitted model]: by how much iBIC prefers the generating model to it; 0 for itself."""
     ibic = part.pivot(index=["model", "repeat"], columns="fitted", values="ibic")
     own = part[part["model"] == part["fitted"]].set_index(["model", "repeat"])["ibic"]
     return ibic.sub(own, axis=0)[part["fitted"].unique()]
@@ -80,17 +92,19 @@ def confusion_rows(part: pd.DataFrame) -> Iterable[Row]:
 def models_gain(part: pd.DataFrame) -> Iterable[Row]:
     """The generating model's lead in iBIC over its best rival, for each participant."""
     lead = leads(part)
-    own = lead.index.get_level_values("model").to_numpy()[:, None] == lead.columns.to_numpy()
-    margin = lead.mask(own).min(axis=1) / part["n"].iloc[0]
+    generating = lead.index.get_level_values("model").to_numpy()
+    is_own = generating[:, None] == lead.columns.to_numpy()
+    margin = lead.mask(is_own).min(axis=1) / part["n"].iloc[0]
     by_repeat = margin.groupby("repeat").mean()
     yield {"correct": (margin > 0).mean(), "gain": by_repeat.mean(), "gain_se": by_repeat.sem()}
 
 
 def wilson(share: float, count: int) -> tuple[float, float]:
-    middle = share + Z_95**2 / (2 * count)
-    half = Z_95 * np.sqrt(share * (1 - share) / count + (Z_95 / (2 * count)) ** 2)
-    low, high = np.array([middle - half, middle + half]) / (1 + Z_95**2 / count)
-    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+    """The 95% interval of a share of so many studies."""
+    from scipy.stats import binomtest  # late, as it is slow to load
+
+    interval = binomtest(round(share * count), count).proportion_ci(0.95, "wilson")
+    return float(interval.low), float(interval.high)
 
 
 def power_rows(part: pd.DataFrame) -> Iterable[Row]:
@@ -99,7 +113,12 @@ def power_rows(part: pd.DataFrame) -> Iterable[Row]:
     for name, own in part.groupby("test", sort=False):
         power = own["detected"].sum() / len(studies)
         low, high = wilson(power, len(studies))
-        yield {"test": name, "planned": own["planned"].iloc[0], "power": power, "low": low, "high": high} | {
+        yield {
+            "test": name,
+            "planned": own["planned"].iloc[0],
+            "power": power,
+            "low": low,
+            "high": high,
             "estimate": own["estimate"].mean(),
             "kept": studies["kept"].mean(),
             "failed": 1 - own["estimate"].count() / len(studies),
@@ -109,7 +128,9 @@ def power_rows(part: pd.DataFrame) -> Iterable[Row]:
 def power_gain(part: pd.DataFrame) -> Iterable[Row]:
     """The planned test's z² for each participant recruited, from the slope of z on √n."""
     studies = part[part["planned"]]
-    z, root = (studies["estimate"] / studies["se"]).fillna(0), np.sqrt(studies["n"])
+    z = (studies["estimate"] / studies["se"]).fillna(0)
+    # A test's z grows with the root of the sample's size, so the line is fitted through the origin.
+    root = np.sqrt(studies["n"])
     slope = z @ root / (root @ root)
     se = (z - slope * root).std() / np.sqrt(root @ root)
     clear = abs(slope) > 3 * se  # or there may be no effect to find
@@ -139,3 +160,48 @@ def summarise(kind: str, studies: pd.DataFrame, designs: pd.DataFrame) -> tuple[
     places = ranking.groupby(alike)["per_minute"].rank(method="min", ascending=False, na_option="bottom")
     ranking.insert(0, "rank", places.astype(int))
     return table, ranking.sort_values([*alike, "rank"], kind="stable", ignore_index=True)
+
+
+def too_close_to_tell(ranked: pd.DataFrame) -> pd.Series:
+    """Of some rows of the ranking, the designs within two standard errors of the first."""
+    best = ranked.iloc[0]
+    rest = ranked.iloc[1:]
+    noise = 2 * np.hypot(best["per_minute_se"], rest["per_minute_se"])
+    clearly_behind = best["per_minute"] - rest["per_minute"] > noise
+    return rest["design"][~clearly_behind]
+
+
+def recovery_correlations(studies: pd.DataFrame) -> pd.DataFrame:
+    """Of every fitted parameter with every true one."""
+    return each(studies, CELL, correlation_rows)
+
+
+class ParameterChange(NamedTuple):
+    """What an effect does to its parameter in the population."""
+
+    mean_before: float
+    mean_after: float
+    share_clipped: float  # of the changed values, which stop at the end of the range
+
+
+def parameter_change(design: Design) -> ParameterChange:
+    effect = design.effect
+    assert effect
+    model = get_model(design.model)
+    drawn = draw_parameters(design.priors, 100_000, np.random.default_rng(0))
+    before = without_load(model, drawn)[effect.parameter]
+    after = effect.changed(model, before, 1.0)
+    unclipped = before * effect.size if effect.multiplies else before + effect.size
+    return ParameterChange(before.mean(), after.mean(), (after != unclipped).mean())
+
+
+def generating_table(designs: list[Design]) -> pd.DataFrame:
+    """The distributions that the simulated participants were drawn from."""
+    rows = []
+    for design in designs:
+        model = get_model(design.model).name
+        for parameter, distribution in design.priors.items():
+            mean, sd = distribution.moments()
+            rows.append((model, parameter, str(distribution), mean, sd, design.prior_source))
+    table = pd.DataFrame(rows, columns=["model", "parameter", "distribution", "mean", "sd", "source"])
+    return table.drop_duplicates()

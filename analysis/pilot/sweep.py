@@ -135,7 +135,9 @@ def study_seed(seed: int, n: int, repeat: int) -> int:
 
 def read_progress(file: Path) -> dict[str, StudyTable]:
     saved: dict[str, StudyTable] = {}
-    for line in file.read_bytes().splitlines() if file.exists() else ():
+    if not file.exists():
+        return saved
+    for line in file.read_bytes().splitlines():
         with suppress(ValueError, TypeError):  # a line that an interruption cut
             saved |= json.loads(line)
     return saved
@@ -152,10 +154,12 @@ def run_sweep(
     workers: int | None,
 ) -> pd.DataFrame:
     """Every study's rows, in an order that does not depend on who ran it, or when."""
-    jobs, labels = {}, []
+    jobs = {}
+    labels = []
     for design in designs:
-        packed, name = cloudpickle.dumps(design), get_model(design.model).name
-        models = name, [get_model(model).name for model in design.candidates]
+        packed = cloudpickle.dumps(design)
+        name = get_model(design.model).name
+        models = (name, [get_model(model).name for model in design.candidates])
         what = digest(
             code_version(),
             kind,
@@ -168,7 +172,8 @@ def run_sweep(
         )
         for n, repeat in product(sizes, range(1, repeats + 1)):
             own_seed = study_seed(seed, n, repeat)
-            jobs[key := digest(what, n, own_seed)] = Job(kind, packed, n, own_seed)
+            key = digest(what, n, own_seed)
+            jobs[key] = Job(kind, packed, n, own_seed)
             labels.append((key, {"design": design.label, "model": name, "n": n, "repeat": repeat}))
 
     done, file = {}, None
@@ -189,7 +194,9 @@ def run_sweep(
 
     table: StudyTable = defaultdict(list)
     for key, label in labels:
-        length = len(next(iter(done[key].values())))
-        for name, values in ({name: [value] * length for name, value in label.items()} | done[key]).items():
+        columns = done[key]
+        length = len(next(iter(columns.values())))
+        repeated_labels = {name: [value] * length for name, value in label.items()}
+        for name, values in (repeated_labels | columns).items():
             table[name] += values
     return pd.DataFrame(table)

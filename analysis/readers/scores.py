@@ -71,9 +71,8 @@ def _in_range(
 ) -> np.ndarray:
     values = as_numbers(table, column)
     wrong = (values < low) | (values > high) | (whole & (values % 1 > 0))
-    refuse(
-        table, wrong, column, f"It must be {'a whole number ' * whole}from {low} to {high}, or empty.{hint}"
-    )
+    allowed = f"a whole number from {low} to {high}" if whole else f"from {low} to {high}"
+    refuse(table, wrong, column, f"It must be {allowed}, or empty.{hint}")
     return values
 
 

@@ -86,12 +86,12 @@ def _check_variation(trials: pd.DataFrame, source: str) -> None:
             )
         if len(values) < FEWEST_TO_VARY or np.fmin.reduce(values) < np.fmax.reduce(values):
             continue
-        if name.startswith("choice") and trials["participant"].nunique() < FEWEST_TO_DIFFER:
-            continue
-        raise UserError(
-            f"{source}: {name} never varies in {len(values):,} trials, so this is no two-step task. "
-            f"Check --missing, or name the right column with --columns {name}=NAME."
-        )
+        may_be_habit = name.startswith("choice") and trials["participant"].nunique() < FEWEST_TO_DIFFER
+        if not may_be_habit:
+            raise UserError(
+                f"{source}: {name} never varies in {len(values):,} trials, so this is no two-step task. "
+                f"Check --missing, or name the right column with --columns {name}=NAME."
+            )
 
 
 def _check_stated(

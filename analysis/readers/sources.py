@@ -152,7 +152,8 @@ def _all_sheets(
     kind_of = cache(layout.kind)
     taken: set[Path] = set()  # the names of files with data, with and without their suffixes
     copies = []
-    for path in progress(files, "Reading") if len(files) > 200 else files:
+    to_read = progress(files, "Reading") if len(files) > 200 else files
+    for path in to_read:
         is_optional = path not in named and path.suffix.lower() not in TABLE_SUFFIXES
         try:
             sheets = read_sheets(path, layout.known)

@@ -84,7 +84,8 @@ def _read_study(
     if account.doubts:
         raise UserError(account.doubts[0])
     runs = []
-    for entry in account.of(only) if only else account.entries:
+    entries = account.of(only) if only else account.entries
+    for entry in entries:
         studies.everyone.add(entry.who.participant)
         notes += entry.remarks
         first = entry.journal.sittings[0].opening if entry.journal else None

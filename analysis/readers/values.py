@@ -11,7 +11,10 @@ from analysis.support.output import FORMULA
 from conditions.errors import UserError
 
 # While a table is read, these columns say where each row came from. No header can give such a name.
-ORIGIN = FILE, ROW, SEMICOLONS = "_file", "_row", "_semicolons"
+FILE = "_file"
+ROW = "_row"
+SEMICOLONS = "_semicolons"
+ORIGIN = (FILE, ROW, SEMICOLONS)
 
 NO_TEXT = ("", "n/a", "N/A", "NA", "#N/A", "NaN", "nan", "<NA>")
 NO_VALUE = ("", "n/a", "na", "n.a.", "#n/a", "nan", "<na>", "none", "null", "undefined", ".", "-")

@@ -1,48 +1,29 @@
 """The report of a model comparison."""
 
 import json
-from collections.abc import Mapping
+from itertools import cycle
 from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis.fitting import Comparison, Fit
-from analysis.fitting.replay import replay
 from analysis.models.priors import AnyPriors, priors_json
-from analysis.reports.page import BLUE, COLOURS, GREEN, GREY, STYLE, Page, new_figure, styled
+from analysis.reports.page import BLUE, COLOURS, GREEN, GREY, STYLE, Page, panels, styled
 from analysis.reports.scores import add_reliability, add_tests, with_interval
 from analysis.reports.stay import BAR_WIDTH, TRANSITION_COLOURS, label_stay, transition_key
-from analysis.tables.pairs import stay_table
+from analysis.results.fits import ParameterSpread, model_steps, parameter_spreads, replayed_stay
 from conditions.protocol import Protocol
 
-STEPS = {  # Figure S3 of Sharp, Dolan and Eldar
-    "1. One first-stage value or two": ("1av", "typical-no-decay"),
-    "2. Counting or incremental": ("typical-no-decay", "istl-no-decay"),
-    "3. Other transition learning": ("istl-no-decay", "istl-fixed", "bayes", "istl-counterfactual"),
-    "4. A rate that falls": ("istl-no-decay", "istl-dynamic", "istl-dynamic-intercept"),
-    "5. Model-based only": ("istl-no-decay", "mb"),
-    "6. Values that decay": ("istl-no-decay", "typical", "istl-one-decay", "typical-two-decay", "istl"),
-}
 MODELS_DRAWN = 3
-REPLAYED_PEOPLE = 1000
-
-
-def panels(count: int, in_a_row: int, height: float) -> tuple[Figure, list[Axes]]:
-    columns = min(count, in_a_row)
-    rows = -(-count // columns)
-    figure = new_figure(min(9, 1 + 3.5 * columns), 0.4 + height * rows)
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
 @styled(STYLE)
 def steps_figure(steps: dict[str, pd.Series]) -> Figure:
     figure, grid = panels(len(steps), 2, 1.7)
-    for axes, (title, ibic) in zip(grid, steps.items(), strict=True):
-        behind = ibic - ibic.min()
+    for axes, (title, behind) in zip(grid, steps.items(), strict=True):
         bars = axes.barh(behind.index, behind, color=BLUE, height=0.6)
         labels = axes.bar_label(bars, [f"+{x:,.1f}" if x else "best" for x in behind], padding=3)
         labels[behind.argmin()].set(color=GREEN, weight="bold")
@@ -53,32 +34,21 @@ def steps_figure(steps: dict[str, pd.Series]) -> Figure:
 
 
 @styled(STYLE)
-def parameter_figure(fit: Fit) -> Figure:
-    names = [name for name, prior in fit.priors.items() if prior.family != "fixed"]
-    figure, grid = panels(len(names), 4, 1.8)
-    groups: Mapping[str, AnyPriors] = fit.group_priors or {"group distribution": fit.priors}
-    rng = np.random.default_rng(0)
-    for axes, name in zip(grid, names, strict=True):
-        estimates = fit.participants[name]
-        draws = {label: priors[name].draw(100_000, rng) for label, priors in groups.items()}
-        ends = np.quantile(np.concatenate(list(draws.values())), [0.005, 0.985])
-        edges = np.linspace(min(ends[0], estimates.min()), max(ends[1], estimates.max()), 26)
-        axes.hist(estimates, list(edges), color=GREY, alpha=0.5, label="participants' estimates")
-        for (label, values), colour in zip(draws.items(), COLOURS * 2, strict=False):
-            expected = np.histogram(values, edges)[0] * len(estimates) / len(values)
-            axes.plot((edges[1:] + edges[:-1]) / 2, expected, color=colour, label=label)
-        axes.set_title(name + " (undetermined)" * (name in fit.undetermined))
+def parameter_figure(spreads: dict[str, ParameterSpread], undetermined: list[str]) -> Figure:
+    figure, grid = panels(len(spreads), 4, 1.8)
+    for axes, (name, spread) in zip(grid, spreads.items(), strict=True):
+        axes.hist(spread.estimates, list(spread.edges), color=GREY, alpha=0.5, label="estimates")
+        middles = (spread.edges[1:] + spread.edges[:-1]) / 2
+        for (label, expected), colour in zip(spread.expected.items(), cycle(COLOURS)):
+            axes.plot(middles, expected, color=colour, label=label)
+        axes.set_title(f"{name} (undetermined)" if name in undetermined else name)
     figure.supylabel("participants", size="medium")
+    first = grid[0]
+    groups = [str(line.get_label()) for line in first.lines]
     figure.legend(
-        [*grid[0].patches[:1], *grid[0].lines], ["estimates", *groups], ncols=5, loc="outside lower center"
+        [first.patches[0], *first.lines], ["estimates", *groups], ncols=5, loc="outside lower center"
     )
     return figure
-
-
-def mean_stay(trials: pd.DataFrame) -> pd.DataFrame:
-    return (
-        stay_table(trials).groupby(["reward", "transition"])["stay"].agg(stay="mean", se="sem").reset_index()
-    )
 
 
 @styled(STYLE)
@@ -108,16 +78,10 @@ def stay_figure(table: pd.DataFrame) -> Figure:
 
 
 def add_stay(page: Page, comparison: Comparison, protocol: Protocol | None) -> None:
-    observed = mean_stay(comparison.trials).rename(columns={"stay": "observed"})
-    if observed.empty:
+    table = replayed_stay(comparison, protocol)
+    if table.empty:
         return
-    tables = []
-    for name, fit in comparison.fits.items():
-        repeats = max(1, min(REPLAYED_PEOPLE // len(fit.participants), 100))
-        simulated = mean_stay(replay(fit, comparison.trials, repeats, protocol=protocol))
-        cells = observed.merge(simulated.drop(columns="se").rename(columns={"stay": "simulated"}), how="left")
-        tables.append(cells.assign(model=name)[["model", *cells]])
-    page.tables["stay_simulated.csv"] = table = pd.concat(tables, ignore_index=True)
+    page.tables["stay_simulated.csv"] = table
     page.figure(
         stay_figure(table),
         "stay_simulated",
@@ -163,16 +127,17 @@ def add_selection(page: Page, comparison: Comparison) -> None:
 
 
 def add_fit(page: Page, fit: Fit, rank: int) -> None:
-    name, folder = fit.model.name, quote(fit.model.name, safe="=")
+    name = fit.model.name
+    folder = quote(name, safe="=")
     page.heading(f"Model {name}")
     page.text(f"Group distributions: {fit.prior_source}.")
     for note in fit.notes:
         page.text(note, "warning" if rank == 0 or not fit.converged else "plain")
-    if rank < MODELS_DRAWN and any(prior.family != "fixed" for prior in fit.priors.values()):
+    if rank < MODELS_DRAWN and (spreads := parameter_spreads(fit)):
         caption = (
             "Each participant's posterior mean, and the group distribution. Means spread less than it does."
         )
-        page.figure(parameter_figure(fit), f"parameters_{folder}", caption)
+        page.figure(parameter_figure(spreads, fit.undetermined), f"parameters_{folder}", caption)
     group = fit.group.assign(information=fit.group["parameter"].map(fit.information))
     caption = (
         "Each group distribution's mean, the mean's 95% interval, and its SD. "
@@ -202,9 +167,7 @@ def add_comparison(page: Page, comparison: Comparison, protocol: Protocol | None
     if len(table) > 1:
         add_selection(page, comparison)
 
-    ibic = table.set_index("model")["ibic"]
-    steps = {title: ibic.reindex(names).dropna() for title, names in STEPS.items()}
-    if steps := {title: step for title, step in steps.items() if len(step) > 1}:
+    if steps := model_steps(comparison):
         caption = "The steps of Sharp, Dolan and Eldar's comparison (their Figure S3), for the models fitted."
         page.figure(steps_figure(steps), "model_steps", caption)
     add_stay(page, comparison, protocol)

@@ -6,21 +6,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis.reports.page import BLUE, RED, STYLE, Page, new_figure, styled
+from analysis.results.exclusions import counts_by_reason, reasons_by_person
 from analysis.selection import Selection
 from analysis.selection.exclusions import (
     FLAGGED,
     NOT_COMPUTED,
     RULE_LABELS,
     RULES,
-    describe_reason,
-    describe_rule,
     describe_value,
 )
 from conditions.errors import listed
 
 
 def add_exclusions(page: Page, selection: Selection) -> None:
-    table, everyone = selection.exclusions, len(selection.dataset.participants)
+    table = selection.exclusions
+    everyone = len(selection.dataset.participants)
     page.tables["exclusions.csv"] = table
     page.heading("Participants and exclusions")
     rules = (
@@ -35,22 +35,11 @@ def add_exclusions(page: Page, selection: Selection) -> None:
             page.text(f"{RULE_LABELS[rule]} ({who}). {note} Nobody was excluded for that.", "warning")
     if table.empty:
         return
-    counts = [
-        (describe_rule(rule, rows["threshold"].iloc[0]), rows["excluded"].sum())
-        for rule, rows in table.groupby("rule")
-        if rows["value"].count() or rule not in RULES
-    ]
-    if counts:
-        page.table(
-            pd.DataFrame(counts, columns=["reason", "participants"]),
-            caption="How many were left out for each reason. One person may have several.",
-        )
-    out = table[table["excluded"] & (table["rule"] != "where")]
-    if len(out):
-        why = out.assign(
-            why=[describe_reason(*row) for row in out[["rule", "value", "threshold", "note"]].to_numpy()]
-        )
-        why = why.groupby("participant", as_index=False)["why"].agg("; ".join)
+    counts = counts_by_reason(table)
+    if len(counts):
+        page.table(counts, caption="How many were left out for each reason. One person may have several.")
+    why = reasons_by_person(table)
+    if len(why):
         page.table(why, caption="Who was excluded, and why.", folded=len(why) > 20)
     measured = table.dropna(subset="value")
     if len(measured):
@@ -67,6 +56,19 @@ def _cell(rule: str, value: float, excluded: bool) -> str:
     return f"{shown} (excluded)" if excluded else shown
 
 
+def _bin_edges(values: pd.Series, threshold: float) -> np.ndarray:
+    """About 20 bins, laid out from the threshold so that none lies across it."""
+    low = min(values.min(), threshold)
+    high = max(values.max(), threshold)
+    width = (high - low) / 20 or 0.05
+    are_counts = (values % 1 == 0).all() and high > 1
+    if are_counts:
+        width = np.ceil(width)
+    steps = np.arange(np.floor((low - threshold) / width) - 1, (high - threshold) / width + 2)
+    edges = threshold + steps * width
+    return edges + 0.5 if are_counts else edges
+
+
 @styled(STYLE)
 def _figure(measured: pd.DataFrame) -> Figure:
     by_rule = measured.groupby("rule", sort=False)
@@ -74,13 +76,9 @@ def _figure(measured: pd.DataFrame) -> Figure:
     panels = figure.subplots(1, len(by_rule), squeeze=False)[0]
     for axes, (rule, rows) in zip(panels, by_rule, strict=True):
         threshold = rows["threshold"].iloc[0]
-        low, high = min(rows["value"].min(), threshold), max(rows["value"].max(), threshold)
-        width = (high - low) / 20 or 0.05
-        if counted := (rows["value"] % 1 == 0).all() and high > 1:
-            width = np.ceil(width)
-        steps = np.arange(np.floor((low - threshold) / width) - 1, (high - threshold) / width + 2)
-        parts = [rows["value"][rows["excluded"] == excluded] for excluded in (False, True)]
-        axes.hist(parts, threshold + steps * width + 0.5 * counted, stacked=True, color=[BLUE, RED])
+        kept = rows["value"][~rows["excluded"]]
+        excluded = rows["value"][rows["excluded"]]
+        axes.hist([kept, excluded], _bin_edges(rows["value"], threshold), stacked=True, color=[BLUE, RED])
         axes.axvline(threshold, color="black", linewidth=1)
         axes.set_xlabel(RULE_LABELS[rule])
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import jinja2
 import matplotlib
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -17,14 +19,13 @@ from analysis.support.output import table_text
 from analysis.support.results_folder import save_results
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = BLUE, ORANGE, GREEN, RED, SKY, PINK = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#56B4E9",
-    "#CC79A7",
-)
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+SKY = "#56B4E9"
+PINK = "#CC79A7"
+COLOURS = (BLUE, ORANGE, GREEN, RED, SKY, PINK)
 GREY = "#777777"
 STYLE: Any = {
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -44,6 +45,14 @@ TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("analysis.reports"), 
 
 def new_figure(width: float = 9, height: float = 3) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
+
+
+def panels(count: int, in_a_row: int, height: float) -> tuple[Figure, list[Axes]]:
+    """A figure with a grid of panels, each of this height in inches."""
+    columns = min(count, in_a_row)
+    rows = math.ceil(count / columns)
+    figure = new_figure(min(9, 1 + 3.5 * columns), 0.4 + height * rows)
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
 def cell_text(value: Any) -> str:

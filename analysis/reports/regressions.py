@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from analysis.regression import FEW_PARTICIPANTS, Regression
-from analysis.regression.designs import BY_GROUP
 from analysis.reports.page import Page
 from analysis.reports.stay import rt_figure, slowing_figure, stay_figure
+from analysis.reports.wording import p_text
+from analysis.results.effects import COMPARED, main_effects, with_intervals
 from analysis.results.study import StudyResults
 from analysis.selection import Selection
 
@@ -17,30 +16,25 @@ from analysis.selection import Selection
 class Section(NamedTuple):
     heading: str
     tables: list[str]  # to draw
-    compared: str  # by its contrasts
 
 
 STATISTICS = {"z": "{:z.2f}", "t": "{:z.2f}", "df": "{:.1f}"}
 BARS = "Bars are means over participants, with standard errors; dots are individuals."
 JACKKNIFE = "Their standard errors are from a jackknife over participants, and so differ from those above."
 LONG_TABLE = 24  # rows; a longer table of coefficients is folded away
-PLANNING = "reward:transition"
-SLOWING = "second-stage slowing (s)"
 SECTIONS = {
-    "stay": Section("Model-based and model-free choice", ["overall", "session"], PLANNING),
-    "lag": Section("First-stage choices by load", ["lag", "session-lag"], PLANNING),
-    "second-stage": Section("Second-stage choices by load", ["second-stage"], "second-stage reward"),
-    "rt": Section("Response times by load", ["rt"], "response time (s)"),
-    "group": Section("First-stage choices by group", ["group", "group-session"], PLANNING),
-    "group-lag": Section("First-stage choices by group and load", ["group-lag"], PLANNING),
-    "group-second-stage": Section("Second-stage choices by group and load", [], "second-stage reward"),
-    "group-rt": Section("Response times by group and load", [], "response time (s)"),
-    "images": Section(
-        "First-stage choices by picture", ["condition", "picture", "session-condition"], PLANNING
-    ),
-    "group-images": Section("First-stage choices by group and picture", ["group-condition"], PLANNING),
-    "slowing": Section("Slowing after a rare transition", ["slowing"], SLOWING),
-    "group-slowing": Section("Slowing by group", [], SLOWING),
+    "stay": Section("Model-based and model-free choice", ["overall", "session"]),
+    "lag": Section("First-stage choices by load", ["lag", "session-lag"]),
+    "second-stage": Section("Second-stage choices by load", ["second-stage"]),
+    "rt": Section("Response times by load", ["rt"]),
+    "group": Section("First-stage choices by group", ["group", "group-session"]),
+    "group-lag": Section("First-stage choices by group and load", ["group-lag"]),
+    "group-second-stage": Section("Second-stage choices by group and load", []),
+    "group-rt": Section("Response times by group and load", []),
+    "images": Section("First-stage choices by picture", ["condition", "picture", "session-condition"]),
+    "group-images": Section("First-stage choices by group and picture", ["group-condition"]),
+    "slowing": Section("Slowing after a rare transition", ["slowing"]),
+    "group-slowing": Section("Slowing by group", []),
 }
 CAPTIONS = {
     "overall": "The chance of repeating a first-stage choice, by the previous trial's reward and transition. "
@@ -65,14 +59,8 @@ CAPTIONS = {
 }
 
 
-def p_text(p: float) -> str:
-    return "< .001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
-
-
 def intervals(tests: pd.DataFrame) -> list[str]:
-    """Of 95%. A test without degrees of freedom is a z test."""
-    reach = tests["se"] * stdtrit(tests.get("df", np.inf), 0.975)
-    return [f"[{x - y:z.3f}, {x + y:z.3f}]" for x, y in zip(tests["estimate"], reach, strict=True)]
+    return [f"[{test.low:z.3f}, {test.high:z.3f}]" for test in with_intervals(tests).itertuples()]
 
 
 def add_tests(page: Page, tests: pd.DataFrame, file: str, caption: str, folded: bool = False) -> None:
@@ -86,44 +74,6 @@ def add_tests(page: Page, tests: pd.DataFrame, file: str, caption: str, folded: 
     }
     page.table(tests.iloc[:, :1].assign(**shown), caption=caption, folded=folded, numbers=shown)
     page.tables[file] = tests
-
-
-def leading_coefficients(fit: Regression) -> pd.DataFrame:
-    """The two kinds of learning, and what covariates do to the model-based kind and to slowing."""
-    labels = {}
-    if fit.name == "stay":
-        labels = {"reward": "reward (model-free)", PLANNING: f"{PLANNING} (model-based)"}
-        labels |= {f"{PLANNING}:{term}": f"{PLANNING}:{term}" for term in fit.covariate_terms}
-    if fit.name == "slowing":
-        labels = {f"rare:{term}": f"{SLOWING}, {term}" for term in fit.covariate_terms}
-    chosen = fit.coefficients[fit.coefficients["term"].isin(labels)]
-    return chosen.assign(effect=chosen["term"].map(labels), df=np.inf)
-
-
-def leading_contrasts(fit: Regression) -> pd.DataFrame:
-    """A regression by group adds only its comparisons of groups: its twin has given the rest."""
-    chosen = fit.contrasts
-    if fit.name in BY_GROUP:
-        chosen = chosen[chosen["contrast"].isin(fit.group_contrasts)]
-    return chosen.assign(effect=f"{SECTIONS[fit.name].compared}, " + chosen["contrast"])
-
-
-def main_effects(regressions: dict[str, Regression]) -> pd.DataFrame:
-    """Indexed by regression and effect. `adjusted_for` names the covariates."""
-    parts = []
-    for name in SECTIONS:
-        if name not in regressions:
-            continue
-        fit = regressions[name]
-        found = [leading_coefficients(fit), leading_contrasts(fit)]
-        if name == "slowing":
-            found.reverse()  # the slowing itself is a contrast
-        about = {"regression": name, "converged": fit.converged, "adjusted_for": ", ".join(fit.covariates)}
-        parts += [
-            tests[["effect", "estimate", "se", "p", "df"]].assign(**about) for tests in found if len(tests)
-        ]
-    # Several regressions compare the same sessions or groups. The first to do so uses the most pairs.
-    return pd.concat(parts).drop_duplicates("effect").set_index(["regression", "effect"])
 
 
 def who_is_everyone(selection: Selection) -> str:
@@ -207,7 +157,7 @@ def add_regression(page: Page, fit: Regression) -> None:
     is_long = len(fit.coefficients) > LONG_TABLE
     add_tests(page, fit.coefficients, f"{stem}.csv", "; ".join(about) + ".", folded=is_long)
     if len(fit.contrasts):
-        caption = f"Contrasts of {SECTIONS[fit.name].compared}. {JACKKNIFE}"
+        caption = f"Contrasts of {COMPARED[fit.name]}. {JACKKNIFE}"
         add_tests(page, fit.contrasts, f"{stem}_contrasts.csv", caption)
     if fit.singular:
         page.text("The fit is singular: participants differ in fewer ways than its random effects allow.")

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from analysis.fitting import Fit
 from analysis.models.scores import SCORES
 from analysis.reports.page import BLUE, STYLE, Page, new_figure, styled
-from analysis.reports.regressions import p_text
+from analysis.reports.wording import p_text
+from analysis.results.fits import score_means
 
 MEANING = (
     "model_based is how much a reward's effect on repeating the first choice depends on the transition, and "
@@ -29,19 +30,11 @@ def with_interval(table: pd.DataFrame, column: str, digits: int = 3) -> list[str
 def add_tests(page: Page, tests: pd.DataFrame, caption: str, folded: bool = False) -> None:
     """From rows of a fit's `differences`."""
     shown = {"difference [95% interval]": with_interval(tests, "difference"), "p": tests["p"].map(p_text)}
-    labels = ["parameter", "contrast", *(["group"] if tests["group"].nunique() > 2 else [])]
+    labels = ["parameter", "contrast"]
+    if tests["group"].nunique() > 2:
+        labels.append("group")
     table = tests[labels].assign(**shown, n=tests["n"])
     page.table(table, caption=caption, folded=folded, numbers=shown)
-
-
-def score_means(fit: Fit) -> pd.DataFrame:
-    """Each group's, from the joint fit. Other fits have only the mean of people's own estimates."""
-    if fit.method == "joint":
-        return fit.group[fit.group["parameter"].isin(SCORES)]
-    own = fit.participants[list(SCORES)]
-    table = pd.DataFrame({"group": "everyone", "mean": own.mean(), "reach": 1.96 * own.sem()})
-    table = table.assign(low=table["mean"] - table["reach"], high=table["mean"] + table["reach"])
-    return table.rename_axis("parameter").reset_index()
 
 
 def draw_cell(axes: Axes, place: int, people: pd.Series, mean: pd.Series) -> None:
@@ -69,7 +62,7 @@ def score_figure(fit: Fit, means: pd.DataFrame) -> Figure:
 
 
 def add_scores(page: Page, fit: Fit) -> None:
-    means = score_means(fit).dropna(subset="mean")
+    means = score_means(fit)
     if means.empty:
         return
     page.heading("How model-based, and how model-free")

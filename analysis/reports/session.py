@@ -1,16 +1,16 @@
 """The report on one session."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.fitting import Fit
-from analysis.models.scores import SCORES
 from analysis.readers.journals import Session
 from analysis.reports.page import BLUE, GREEN, GREY, ORANGE, RED, STYLE, Page, styled
 from analysis.reports.scores import MEANING
 from analysis.reports.stay import stay_figure
-from analysis.results.session import SessionResults
+from analysis.results.session import REWARD_WINDOW, SessionResults, course_table, parameter_table, score_table
 from analysis.selection.exclusions import FLAGGED, NOT_COMPUTED, RULES, describe_rule, describe_value
 from conditions.records import Pause, Signed, Sitting, Step
 
@@ -58,12 +58,18 @@ def add_verdict(page: Page, results: SessionResults) -> None:
         add_rules(page, rules[rules["rule"].isin(RULES)])
 
 
+def rule_verdict(excluded: bool, value: float) -> str:
+    if excluded:
+        return "excluded"
+    return "none" if np.isnan(value) else "passed"
+
+
 def add_rules(page: Page, rules: pd.DataFrame) -> None:
     verdicts = [
         {
             "excluded when": describe_rule(row.rule, row.threshold),
             "value": describe_value(row.rule, row.value),
-            "verdict": "excluded" if row.excluded else "none" if np.isnan(row.value) else "passed",
+            "verdict": rule_verdict(row.excluded, row.value),
             "note": row.note,
         }
         for row in rules.itertuples()
@@ -72,29 +78,9 @@ def add_rules(page: Page, rules: pd.DataFrame) -> None:
         page.table(pd.DataFrame(verdicts))
 
 
-def parameter_table(fit: Fit, population: pd.DataFrame) -> pd.DataFrame:
-    """The scores, where there is a complete trial, and the parameters that the priors are on."""
-    person = fit.participants.iloc[0]
-    rows = []
-    for name in person[[*fit.scores, *fit.priors]].dropna().index:
-        low, median, high = np.quantile(population[name], [0.025, 0.5, 0.975])
-        rows.append(
-            {
-                "parameter": name,
-                "posterior mean": person[name],
-                "95% from": person[f"{name}_low"],
-                "to": person[f"{name}_high"],
-                "population median": median,
-                "population from": low,
-                "population to": high,
-            }
-        )
-    return pd.DataFrame(rows)
-
-
 @styled(STYLE)
 def parameter_figure(table: pd.DataFrame) -> Figure:
-    rows = -(-len(table) // 4)
+    rows = math.ceil(len(table) / 4)
     figure = Figure(figsize=(9, 0.9 * rows))
     figure.subplots_adjust(0.02, 0.3 / rows, 0.98, 1 - 0.3 / rows, wspace=0.15, hspace=1.6)
     for place, (name, mean, low, high, median, usual_low, usual_high) in enumerate(table.to_numpy()):
@@ -107,30 +93,30 @@ def parameter_figure(table: pd.DataFrame) -> Figure:
 
 
 @styled(STYLE)
-def course_figure(trials: pd.DataFrame) -> Figure:
-    values = {name: trials[name].to_numpy(float, na_value=np.nan) for name in trials.select_dtypes("number")}
-    trial, missed = values["trial"], np.isnan(values["choice2"]) & (values["interrupted"] == 0)
+def course_figure(course: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(9, 5))
     figure.subplots_adjust(0.1, 0.09, 0.98, 0.95, hspace=0.35)
     choices, rewards, times = figure.subplots(3, sharex=True)
-    for reward, colour, label in [(1, GREEN, "rewarded"), (0, GREY, "unrewarded")]:
-        rows = values["reward"] == reward
-        choices.plot(
-            trial[rows], values["choice1"][rows] + 0.2 * reward - 0.1, "|", color=colour, label=label
-        )
-    choices.plot(trial[missed], np.full(missed.sum(), 1.5), "x", color=RED, label=f"missed ({missed.sum()})")
+
+    for reward, offset, colour, label in [(1, 0.1, GREEN, "rewarded"), (0, -0.1, GREY, "unrewarded")]:
+        rows = course[course["reward"] == reward]
+        choices.plot(rows["trial"], rows["choice1"] + offset, "|", color=colour, label=label)
+    missed = course["trial"][course["missed"]]
+    choices.plot(missed, np.full(len(missed), 1.5), "x", color=RED, label=f"missed ({len(missed)})")
     choices.set(yticks=[1, 2], ylim=(0.7, 2.3), ylabel="first choice")
-    rewards.plot(trial, pd.Series(values["reward"]).rolling(20, 5, center=True).mean(), color=GREEN)
-    rewards.set(ylim=(0, 1), ylabel="reward rate\n(20 trials)")
+
+    rewards.plot(course["trial"], course["reward_rate"], color=GREEN)
+    rewards.set(ylim=(0, 1), ylabel=f"reward rate\n({REWARD_WINDOW} trials)")
+    for trial in course["trial"][course["after_break"]]:
+        rewards.axvline(trial - 0.5, color=GREY, lw=0.5)
+
     for stage, colour in [(1, BLUE), (2, ORANGE)]:
-        rt = pd.Series(values[f"rt{stage}"])
+        rt = course[f"rt{stage}"]
         median = f", median {rt.dropna().median():.2f} s" if rt.count() else ""
-        times.plot(trial, rt, ".", ms=3, color=colour, label=f"stage {stage}{median}")
+        times.plot(course["trial"], rt, ".", ms=3, color=colour, label=f"stage {stage}{median}")
     times.set(ylim=(0, None), xlabel="trial", ylabel="RT (s)")
     for axes in (choices, times):
         axes.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 0.93))
-    for start in trial[1:][np.diff(values["stretch"]) != 0]:
-        rewards.axvline(start - 0.5, color=GREY, lw=0.5)
     return figure
 
 
@@ -139,13 +125,12 @@ def add_fit(page: Page, results: SessionResults) -> None:
     if not results.fit or results.population is None:
         page.text(f"The fit failed ({results.fit_failure}). The data is safe.", "warning")
         return
-    fit, table = results.fit, parameter_table(results.fit, results.population)
-    person = fit.participants.iloc[0]
-    for score in person[list(SCORES)].dropna().index:
-        below = (results.population[score] < person[score]).mean()
+    fit = results.fit
+    table = parameter_table(fit, results.population)
+    for row in score_table(fit, results.population).itertuples():
         page.text(
-            f"{score} is {person[score]:z.2f} (95% interval {person[f'{score}_low']:z.2f} to "
-            f"{person[f'{score}_high']:z.2f}), which is above {below:.0%} of the population."
+            f"{row.score} is {row.mean:z.2f} (95% interval {row.low:z.2f} to {row.high:z.2f}), "
+            f"which is above {row.share_below:.0%} of the population."
         )
     page.text(f"{MEANING} The population's distributions: {fit.prior_source}.")
     page.figure(
@@ -199,7 +184,9 @@ def session_page(results: SessionResults) -> Page:
             )
             page.figure(stay_figure(results.stay), "stay", caption)
         page.figure(
-            course_figure(session.trials), "course", "The session, trial by trial. Lines mark breaks."
+            course_figure(course_table(session.trials)),
+            "course",
+            "The session, trial by trial. Lines mark breaks.",
         )
     if len(session.blocks):
         page.heading("Blocks")

@@ -8,8 +8,9 @@ import pandas as pd
 from analysis.reports.exclusions import add_exclusions
 from analysis.reports.methods import methods
 from analysis.reports.page import STYLE, Page, new_figure, styled
-from analysis.reports.regressions import SECTIONS, add_main_effects, add_section, p_text
+from analysis.reports.regressions import SECTIONS, add_main_effects, add_section
 from analysis.reports.symptoms import add_symptoms
+from analysis.reports.wording import p_text
 from analysis.results.study import StudyResults, TradeOff
 from analysis.support.arguments import expect
 
@@ -65,10 +66,12 @@ def add_trade_off(page: Page, trade_off: TradeOff) -> None:
     people = trade_off.participants
     page.heading("Trade-off between the two tasks")
     p = p_text(trade_off.p)
+    if not p.startswith("<"):
+        p = f"= {p}"
     page.text(
         "Stroop accuracy and the share of load trials that paid correlate at "
         f"r = {trade_off.r:z.2f} (95% interval {trade_off.low:z.2f} to {trade_off.high:z.2f}, "
-        f"p {p if '<' in p else f'= {p}'}, n = {len(people):,}). A negative correlation would mean that "
+        f"p {p}, n = {len(people):,}). A negative correlation would mean that "
         "people gave up one task for the other."
     )
     figure = new_figure(3.7, 2.8)

@@ -1,5 +1,6 @@
 """The report's sections on symptoms: the equivalents of Sharp, Dolan and Eldar's Figures S1, S2 and S5."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy.ndimage import gaussian_filter1d
 
 from analysis.readers.questionnaires import QUESTIONNAIRES
 from analysis.reports.page import BLUE, GREY, ORANGE, RED, SKY, STYLE, Page, new_figure, styled
+from analysis.reports.wording import p_text
 from analysis.rope import DRAWS, EFFECT_SD, INTERACTION_SCALE, INTERCEPT_SD, PARTICIPANT_SCALE, BlockEffects
-from analysis.symptoms import EVERYONE, LOGGED, SymptomResults
+from analysis.symptoms import EVERYONE, SymptomResults
 from conditions.errors import listed
 
 POSTERIORS = "Each shape is a posterior, its bar the 95% HDI, and the orange line the ROPE."
@@ -62,10 +64,11 @@ def _regression_method(results: SymptomResults) -> str:
     if results.regressions["score"].isin(results.covariates).any():
         adjusted += " (other than the score itself)"
     logs = results.regressions["term"][results.regressions["term"].str.startswith("log(")].unique()
+    on_logs = f"; {listed(logs)} were natural logs" if len(logs) else ""
     return (
         "Each score was regressed by least squares on participants' posterior means, for each parameter "
         f"alone and, where there were enough participants, for all together{adjusted}"
-        f"{f'; {listed(logs)} were natural logs' if len(logs) else ''}. Nothing was z-scored, and p values "
+        f"{on_logs}. Nothing was z-scored, and p values "
         "were not corrected for multiple comparisons."
     )
 
@@ -87,7 +90,8 @@ def _questionnaire_figure(results: SymptomResults) -> Figure:
     for axes, row in zip(panels, table.itertuples(), strict=True):
         form = QUESTIONNAIRES[row.questionnaire]
         low, high = form.items * form.lowest, form.items * form.highest
-        width, border = -((low - high) // 20), form.cutoff + (0.5 if form.above else -0.5)
+        width = math.ceil((high - low) / 20)
+        border = form.cutoff + (0.5 if form.above else -0.5)  # no bin may lie across it
         edges = border + width * np.arange((low - border) // width, (high - border) // width + 2)
         axes.hist(results.participants[row.questionnaire].dropna().astype(float), edges, color=SKY)
         axes.axvline(border, color="black")
@@ -118,7 +122,8 @@ def _add_revaluation(page: Page, results: SymptomResults) -> None:
         if panels:
             shown = pd.concat(panels)
             credible = listed(shown["effect"][shown["verdict"] == "credible"]) or "none"
-            caption = f"{title}. {POSTERIORS * (number < 2)} Credible effects: {credible}."
+            how_to_read = POSTERIORS if number < 2 else ""  # the first figures have said it
+            caption = f"{title}. {how_to_read} Credible effects: {credible}."
             if borderline := listed(shown["effect"][shown["verdict"] == "borderline"]):
                 caption += f" Borderline, with an HDI that ends at the ROPE's edge: {borderline}."
             page.figure(_posterior_figure(posterior, panels, title), f"revaluation_{name}", caption)
@@ -182,20 +187,19 @@ def _add_parameters(page: Page, results: SymptomResults) -> None:
         shown = {}
         for model, part in rows.groupby("model"):
             shown[model] = part["estimate"].map("{:z.3f}".format) + part["se"].map(" ({:.3f})".format)
-            shown[f"p {model}"] = part["p"].map(lambda p: "< .001" if p < 0.001 else f"{p:.3f}".lstrip("0"))
+            shown[f"p {model}"] = part["p"].map(p_text)
         caption = f"{score}: slopes, with standard errors; {rows['n'].iloc[0]:,} participants."
         page.table(pd.concat(shown, axis=1).rename_axis("term").reset_index(), caption=caption, numbers=shown)
-    if set(LOGGED) <= set(results.estimates) and (results.estimates[list(LOGGED)].std() > 1e-9).all():
+    if pairs := results.logged_pair():
         caption = "Each participant's gamma and beta_mb, before and after the log transform."
-        page.figure(_transform_figure(results.estimates[list(LOGGED)]), "gamma_beta_mb", caption)
+        page.figure(_transform_figure(pairs), "gamma_beta_mb", caption)
 
 
 @styled(STYLE)
-def _transform_figure(pair: pd.DataFrame) -> Figure:
+def _transform_figure(pairs: list[tuple[pd.DataFrame, float]]) -> Figure:
     figure = new_figure(7, 3)
-    logs = np.log(pair).rename(columns="log({})".format)
-    for axes, values in zip(figure.subplots(1, 2), (pair, logs), strict=True):
-        x, y = values
-        axes.scatter(values[x], values[y], s=10, alpha=0.5, linewidth=0, rasterized=len(pair) > 2000)
-        axes.set(xlabel=x, ylabel=y, title=f"r = {values[x].corr(values[y]):.2f}")
+    for axes, (pair, r) in zip(figure.subplots(1, 2), pairs, strict=True):
+        x, y = pair.columns
+        axes.scatter(pair[x], pair[y], s=10, alpha=0.5, linewidth=0, rasterized=len(pair) > 2000)
+        axes.set(xlabel=x, ylabel=y, title=f"r = {r:.2f}")
     return figure

@@ -7,18 +7,20 @@ import pandas as pd
 
 from analysis.fitting import Fit, fit
 from analysis.models.priors import BUILT_IN, draw_parameters
-from analysis.models.scores import Scorer
+from analysis.models.scores import SCORES, Scorer
 from analysis.models.sequences import encode
 from analysis.models.strength import Rescaling
 from analysis.readers.journals import Session, event_table
 from analysis.selection.exclusions import apply_exclusions
 from analysis.selection.verdicts import Verdict
 from analysis.tables.pairs import stay_table
+from analysis.tables.sessions import changes, numbers
 from conditions.records import Trial
 from conditions.schema import Analysis
 from conditions.study import Study
 
 POPULATION = 10_000
+REWARD_WINDOW = 20  # trials
 
 
 @dataclass
@@ -68,8 +70,49 @@ def population(fitted: Fit, trials: pd.DataFrame) -> pd.DataFrame:
     return drawn.assign(**columns)
 
 
+def parameter_table(fit: Fit, population: pd.DataFrame) -> pd.DataFrame:
+    """The scores, where there is a complete trial, and the parameters that the priors are on."""
+    person = fit.participants.iloc[0]
+    rows = []
+    for name in person[[*fit.scores, *fit.priors]].dropna().index:
+        low, median, high = np.quantile(population[name], [0.025, 0.5, 0.975])
+        rows.append(
+            {
+                "parameter": name,
+                "posterior mean": person[name],
+                "95% from": person[f"{name}_low"],
+                "to": person[f"{name}_high"],
+                "population median": median,
+                "population from": low,
+                "population to": high,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def score_table(fit: Fit, population: pd.DataFrame) -> pd.DataFrame:
+    """Each score that is known, with its interval and the share of the population that lies below it."""
+    person = fit.participants.iloc[0]
+    rows = []
+    for score in person[list(SCORES)].dropna().index:
+        below = (population[score] < person[score]).mean()
+        rows.append((score, person[score], person[f"{score}_low"], person[f"{score}_high"], below))
+    return pd.DataFrame(rows, columns=["score", "mean", "low", "high", "share_below"])
+
+
+def course_table(trials: pd.DataFrame) -> pd.DataFrame:
+    """The session trial by trial, as floats, with `missed`, `reward_rate` and `after_break`."""
+    names = ["trial", "choice1", "reward", "rt1", "rt2"]
+    course = pd.DataFrame({name: numbers(trials, name) for name in names})
+    course["missed"] = np.isnan(numbers(trials, "choice2")) & (numbers(trials, "interrupted") == 0)
+    course["reward_rate"] = course["reward"].rolling(REWARD_WINDOW, min_periods=5, center=True).mean()
+    course["after_break"] = changes(trials, "stretch") & (course.index > 0)
+    return course
+
+
 def analyse_session(study: Study, session: Session, settings: Analysis, verdict: Verdict) -> SessionResults:
-    events, trials = event_table(session.journal), session.trials
+    events = event_table(session.journal)
+    trials = session.trials
     late = [(x.trial, x.columns.get("late_frames")) for x in session.journal.all(Trial) if not x.practice]
     results = SessionResults(
         session,

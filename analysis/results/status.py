@@ -40,10 +40,12 @@ def recruitment(sessions: pd.DataFrame, protocol: Protocol) -> list[str]:
     people = ranked.drop_duplicates("participant")
     groups = list(dict.fromkeys([*protocol.groups, *people["group"]]))
     rows = []
-    for group in [*groups, None] if any(groups) else [None]:
-        own = people if group is None else people[people["group"] == group]
+    members = []
+    if any(groups):
+        members = [(group or "unknown", people[people["group"] == group]) for group in groups]
+    for group, own in [*members, ("all", people)]:
         counts = {outcome: (own["verdict"] == outcome).sum() for outcome in [*OUTCOMES[1:], OUTCOMES[0]]}
-        rows.append({"group": "all" if group is None else group or "unknown", "run": len(own), **counts})
+        rows.append({"group": group, "run": len(own), **counts})
     lines = ["", "Participants", *as_lines(pd.DataFrame(rows))]
     analysed = sessions[sessions["verdict"] == "analysed"]
     shared = {"session": "visit", "station": "station", "order": "block order"}

@@ -111,7 +111,9 @@ def select(
         parts.append(_rows(kept["participant"][~inside], "where", f"Does not meet {where}."))
         kept = kept[inside]
     table = pd.concat(parts).sort_values("participant", kind="stable", ignore_index=True)
-    trials, blocks, kept = (_of(part, kept["participant"]) for part in (trials, blocks, people))
+    trials = _of(trials, kept["participant"])
+    blocks = _of(blocks, kept["participant"])
+    kept = _of(people, kept["participant"])
     if dataset.protocols:
         dataset = _with_their_design(dataset, set(kept["participant"]), cut, pool, notes)
     return Selection(dataset, table, rule_set, rules, where or "", trials, blocks, kept, notes)

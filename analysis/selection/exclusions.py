@@ -11,6 +11,7 @@ import pandas as pd
 
 from analysis.readers import tidy
 from analysis.support.arguments import expect
+from analysis.tables.sessions import numbers, returns_to_state, session_starts
 from conditions.errors import UserError, suggest
 from conditions.exclusion_sets import EXCLUSION_SETS, check_thresholds
 
@@ -28,21 +29,21 @@ class _Trials:
         self.table = table
         self.person, self.ids = pd.factorize(table["participant"])
         self.in_group = ~self.ids.isin(outsiders)
-        label = pd.factorize(table["session"])[0] if "session" in table else 0 * self.person
-        self.starts = (np.diff(self.person, prepend=-1) != 0) | (np.diff(label, prepend=-2) != 0)
+        self.starts = session_starts(table)
         self.session = np.cumsum(self.starts) - 1
         self.played = self["interrupted"] != 1
 
     def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self.table:
-            return np.full(len(self.table), np.nan)
-        return self.table[name].to_numpy(float, na_value=np.nan)
+        return numbers(self.table, name)
 
     def count(self, rows: np.ndarray) -> np.ndarray:
+        """How many of each participant's rows are true."""
         return np.bincount(self.person[rows], minlength=len(self.ids))
 
     def mean(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return _ratio(np.bincount(self.person[rows], values[rows], len(self.ids)), self.count(rows))
+        """Each participant's mean, over the rows that are true."""
+        totals = np.bincount(self.person[rows], values[rows], len(self.ids))
+        return _ratio(totals, self.count(rows))
 
     @cached_property
     def missed(self) -> np.ndarray:
@@ -63,23 +64,23 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 def _stroop_accuracy(trials: _Trials) -> Values:
     correct = trials["stroop_correct"]
-    probed = ((trials["load"] == 1) | ~np.isnan(correct)) & trials.played & ~np.isnan(correct).all()
+    answered = ~np.isnan(correct)
+    # A load trial with no answer counts as wrong, unless the table records no answers at all.
+    probed = ((trials["load"] == 1) | answered) & trials.played & answered.any()
     return trials.mean(correct == 1, probed), ""
 
 
 def _missed_deadlines(trials: _Trials) -> Values:
     """In the participant's worst session, since the threshold is a count."""
+    by_session = np.bincount(trials.session, trials.missed + trials.gaps)
     worst = np.zeros(len(trials.ids))
-    np.maximum.at(
-        worst, trials.person[trials.starts], np.bincount(trials.session, trials.missed + trials.gaps)
-    )
+    np.maximum.at(worst, trials.person[trials.starts], by_session)
     return worst, trials.gap_notes()
 
 
 def _missed_share(trials: _Trials) -> Values:
-    missed, offered = (
-        np.bincount(trials.person, rows + trials.gaps) for rows in (trials.missed, trials.played)
-    )
+    missed = np.bincount(trials.person, trials.missed + trials.gaps)
+    offered = np.bincount(trials.person, trials.played + trials.gaps)
     return _ratio(missed, offered), trials.gap_notes()
 
 
@@ -93,53 +94,62 @@ def _complete_trials(trials: _Trials) -> Values:
 
 
 def _win_stay(trials: _Trials) -> Values:
-    state, choice, reward = trials["state2"], trials["choice2"], trials["reward"]
+    """How often a second-stage choice that paid is repeated on the next visit to its state."""
+    state = trials["state2"]
+    choice = trials["choice2"]
+    reward = trials["reward"]
     complete = ~np.isnan(trials["choice1"] + state + choice + reward)
-    after_win, stayed = np.zeros((2, len(state)), bool)
-    for visited in (1, 2):
-        visits = np.flatnonzero(complete & (state == visited))
-        last, this = visits[:-1], visits[1:]
-        after_win[this] = (reward[last] == 1) & (trials.session[last] == trials.session[this])
-        stayed[this] = choice[last] == choice[this]
+    earlier, later = returns_to_state(state, complete, trials.session)
+    after_win = np.zeros(len(state), bool)
+    after_win[later] = reward[earlier] == 1
+    stayed = np.zeros(len(state), bool)
+    stayed[later] = choice[earlier] == choice[later]
     return trials.mean(stayed, after_win), ""
 
 
 def _tone_rmse(trials: _Trials) -> Values:
-    high, reported, label = (
-        np.nan_to_num(trials["tones_high"]),
-        trials["tones_reported"],
-        trials["tone_block"],
-    )
+    high_tones = np.nan_to_num(trials["tones_high"])
+    reported = trials["tones_reported"]
     answered = ~np.isnan(reported)
+
     # A count covers the trials since the last one, or since its block began anew after an interruption.
-    block = np.cumsum(trials.starts | np.roll(answered, 1) | (np.diff(np.nan_to_num(label), prepend=0) != 0))
-    truth = np.bincount(block, high)[block]
-    heard = trials.count(high > 0) > 0
-    counts = answered & heard[trials.person]
-    rmse = np.sqrt(trials.mean((reported - truth) ** 2, counts))
-    spread = np.sqrt(trials.mean((truth - trials.mean(truth, counts)[trials.person]) ** 2, counts))
-    guessed = (trials.count(counts) > 1) & (rmse >= spread - 1e-9) & (rmse > 0)
+    follows_a_count = np.roll(answered, 1)
+    new_tone_block = np.diff(np.nan_to_num(trials["tone_block"]), prepend=0) != 0
+    block = np.cumsum(trials.starts | follows_a_count | new_tone_block)
+    truth = np.bincount(block, high_tones)[block]
+
+    heard = trials.count(high_tones > 0) > 0
+    judged = answered & heard[trials.person]
+    rmse = np.sqrt(trials.mean((reported - truth) ** 2, judged))
+
+    # The best constant guess is the mean of the true counts.
+    best_guess = trials.mean(truth, judged)[trials.person]
+    rmse_of_guess = np.sqrt(trials.mean((truth - best_guess) ** 2, judged))
+    guessed = (trials.count(judged) > 1) & (rmse >= rmse_of_guess - 1e-9) & (rmse > 0)
     notes = np.where(guessed, f"{FLAGGED}: the counts are no better than a constant guess.", "")
-    unknown = trials.count(answered) > 0
+
+    had_to_count = heard | (trials.count(answered) > 0)
     if "group" in trials.table:
-        unknown |= trials.count((trials.table["group"] == "dual").to_numpy()) > 0
-    return rmse, np.where(heard | unknown, notes, "Does not apply: there were no tones to count.")
+        had_to_count |= trials.count((trials.table["group"] == "dual").to_numpy()) > 0
+    return rmse, np.where(had_to_count, notes, "Does not apply: there were no tones to count.")
 
 
 def _one_key(trials: _Trials) -> Values:
     keys = trials.table.get("key1", pd.Series(np.nan, trials.table.index))
-    left, right = (trials.count((keys == side).to_numpy() & trials.played) for side in ("left", "right"))
+    left = trials.count((keys == "left").to_numpy() & trials.played)
+    right = trials.count((keys == "right").to_numpy() & trials.played)
     return _ratio(np.maximum(left, right), left + right), ""
 
 
 def _rt_z(trials: _Trials) -> Values:
-    times = np.array([trials["rt1"], trials["rt2"]])
+    times = np.array([trials["rt1"], trials["rt2"]])  # [stage, row]
     timed = ~np.isnan(times) & trials.played
-    total, count = (np.bincount(trials.person, x.sum(axis=0)) for x in (np.where(timed, times, 0), timed))
+    total = np.bincount(trials.person, np.where(timed, times, 0).sum(axis=0))
+    count = np.bincount(trials.person, timed.sum(axis=0))
     mean = _ratio(total, count)
     group = mean[trials.in_group & (count > 0)]
     if len(group) < FEWEST_FOR_RT_Z:
-        return mean * np.nan, ""
+        return np.full(len(mean), np.nan), ""
     return np.abs(mean - group.mean()) / max(group.std(ddof=1), 1e-9), ""
 
 
@@ -223,13 +233,17 @@ def apply_exclusions(
     """
     limits = thresholds(rules)
     arrays = _Trials(tidy(trials), outsiders)
-    shape = len(arrays.ids), len(limits)
-    values, excluded, notes = np.zeros(shape), np.zeros(shape, bool), np.full(shape, "", object)
-    for at, (name, threshold) in enumerate(limits.items() if len(trials) else ()):
-        rule = RULES[name]
-        values[:, at], notes[:, at] = rule.measure(arrays)
-        excluded[:, at] = COMPARISONS[rule.fails](values[:, at], threshold)
-        notes[np.isnan(values[:, at]) & (notes[:, at] == ""), at] = f"{NOT_COMPUTED}: it needs {rule.needs}."
+    shape = (len(arrays.ids), len(limits))
+    values = np.zeros(shape)
+    excluded = np.zeros(shape, bool)
+    notes = np.full(shape, "", object)
+    if len(trials):
+        for place, (name, threshold) in enumerate(limits.items()):
+            rule = RULES[name]
+            values[:, place], notes[:, place] = rule.measure(arrays)
+            excluded[:, place] = COMPARISONS[rule.fails](values[:, place], threshold)
+            unexplained = np.isnan(values[:, place]) & (notes[:, place] == "")
+            notes[unexplained, place] = f"{NOT_COMPUTED}: it needs {rule.needs}."
     return pd.DataFrame(
         {
             "participant": arrays.ids.repeat(len(limits)),

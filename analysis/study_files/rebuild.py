@@ -15,8 +15,8 @@ import loky
 from analysis.fitting import fit
 from analysis.readers.journals import read_session
 from analysis.reports.page import Page
-from analysis.reports.session import parameter_figure, parameter_table, session_page
-from analysis.results.session import analyse_session, population
+from analysis.reports.session import parameter_figure, session_page
+from analysis.results.session import analyse_session, parameter_table, population
 from analysis.selection.verdicts import Verdict, judge
 from analysis.simulation import simulate
 from analysis.study_files.bids import (

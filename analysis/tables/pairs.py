@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.readers import tidy
 from analysis.support.arguments import as_names, expect_trials
+from analysis.tables.sessions import changes, numbers, returns_to_state, session_starts
 from conditions.columns import CHOICE_COLUMNS, REQUIRED
 from conditions.errors import UserError
 
@@ -24,12 +25,15 @@ def were_common(crossing: np.ndarray, session: np.ndarray, stated: Any) -> np.nd
 
     `crossing` is 1 where a first choice led to the other number's state, 0 where not, and NaN for a miss.
     """
-    lead = np.bincount(session, np.nan_to_num(1 - 2.0 * crossing))
-    by_majority = (crossing == 0) == (lead[session] >= 0)
+    # Each trial votes: +1 if it went straight to its own number's state, and -1 if it crossed.
+    votes = np.nan_to_num(1 - 2.0 * crossing)
+    mostly_straight = np.bincount(session, votes) >= 0
+    by_majority = (crossing == 0) == mostly_straight[session]
     if stated is None:
         return by_majority
     codes, labels = pd.factorize(stated)
-    return np.where(codes < 0, by_majority, np.append(labels == "common", False)[codes])
+    is_common = np.append(labels == "common", False)  # an empty cell's code, -1, takes the last
+    return np.where(codes < 0, by_majority, is_common[codes])
 
 
 class OrderedTrials:
@@ -39,27 +43,17 @@ class OrderedTrials:
         expect_trials(trials)
         self.trials = tidy(trials[[name for name in (*ALWAYS_READ, *also_read) if name in trials]])
         self.converted: dict[str, np.ndarray] = {}  # columns as numbers, since pilots ask very often
-        new_session = self.changes("participant") | self.changes("session")
+        new_session = session_starts(self.trials)
         self.session = np.cumsum(new_session) - 1
-        self.stretch = np.cumsum(new_session | self.changes("stretch"))
+        self.stretch = np.cumsum(new_session | changes(self.trials, "stretch"))
         self.complete = self.numbers("interrupted") != 1
         for column in CHOICE_COLUMNS:
             self.complete &= ~np.isnan(self.numbers(column))
 
     def numbers(self, column: str) -> np.ndarray:
-        if column not in self.trials:
-            return np.full(len(self.trials), np.nan)
         if column not in self.converted:
-            self.converted[column] = self.trials[column].to_numpy(float, na_value=np.nan)
+            self.converted[column] = numbers(self.trials, column)
         return self.converted[column]
-
-    def codes(self, column: str) -> np.ndarray:
-        if column not in self.trials:
-            return np.full(len(self.trials), -1)
-        return pd.factorize(self.trials[column])[0]
-
-    def changes(self, column: str) -> np.ndarray:
-        return np.diff(self.codes(column), prepend=-2) != 0
 
     def before(self, values: np.ndarray, back: int = 1) -> np.ndarray:
         """The value on the trial numbered `back` lower, or NaN where the stretch has no such trial."""
@@ -80,16 +74,21 @@ class OrderedTrials:
 
     def lag(self) -> np.ndarray:
         """As the table says. In a session where it says nothing, from `load`."""
-        stated, load = self.numbers("lag"), self.numbers("load")
-        last, second_last = self.before(load), self.before(load, 2)
-        derived = np.where(load + last + second_last == 1, last + 2 * second_last, np.nan)
-        says = np.bincount(self.session, ~np.isnan(stated)) > 0
-        return np.where(says[self.session], stated, derived)
+        stated = self.numbers("lag")
+        load = self.numbers("load")
+        load_1_back = self.before(load)
+        load_2_back = self.before(load, 2)
+        # A trial has a lag if just one of the last three had load. The lag says which.
+        has_lag = load + load_1_back + load_2_back == 1
+        derived = np.where(has_lag, load_1_back + 2 * load_2_back, np.nan)
+        session_states_it = np.bincount(self.session, ~np.isnan(stated)) > 0
+        return np.where(session_states_it[self.session], stated, derived)
 
     def position(self) -> np.ndarray:
         """The place in the session, from 1, of each trial's run of one condition."""
-        block = np.cumsum(self.changes("condition"))
-        return block - block[np.searchsorted(self.session, self.session)] + 1
+        block = np.cumsum(changes(self.trials, "condition"))
+        first_row_of_session = np.searchsorted(self.session, self.session)
+        return block - block[first_row_of_session] + 1
 
     def rows(self, rows: np.ndarray, **columns: object) -> pd.DataFrame:
         """Whose these trials are, their lag where there is load, and `columns`."""
@@ -106,40 +105,35 @@ def stay_pairs(trials: pd.DataFrame) -> pd.DataFrame:
     `stay` is whether the first choice repeats. `trial` and `lag` are the later trial's; `reward`,
     `transition`, `picture`, `condition` and its block's `position` are the earlier one's.
     """
-    history = OrderedTrials(trials, "transition", "picture", "condition")
-    later = np.flatnonzero(history.complete & (history.before(history.complete) == 1))
+    ordered = OrderedTrials(trials, "transition", "picture", "condition")
+    later = np.flatnonzero(ordered.complete & (ordered.before(ordered.complete) == 1))
     earlier = later - 1
-    choice = history.numbers("choice1")
+    choice = ordered.numbers("choice1")
     shown = {
-        name: history.trials[name].array.take(earlier)
+        name: ordered.trials[name].array.take(earlier)
         for name in ("picture", "condition")
         if has(trials, name)
     }
     if "condition" in shown:
-        shown["position"] = history.position()[earlier]
-    return history.rows(
+        shown["position"] = ordered.position()[earlier]
+    return ordered.rows(
         later,
         stay=(choice[later] == choice[earlier]).astype(int),
-        reward=history.numbers("reward")[earlier].astype(int),
-        transition=history.transitions(earlier),
+        reward=ordered.numbers("reward")[earlier].astype(int),
+        transition=ordered.transitions(earlier),
         **shown,
     )
 
 
 def second_stage_pairs(trials: pd.DataFrame) -> pd.DataFrame:
     """A row for each return to a second state: whether the last visit's choice repeats, and its reward."""
-    history = OrderedTrials(trials)
-    visits = np.flatnonzero(history.complete)
-    place = 2 * history.stretch + history.numbers("state2")
-    visits = visits[np.argsort(place[visits], kind="stable")]
-    returns = np.flatnonzero(np.diff(place[visits]) == 0)
-    returns = returns[np.argsort(visits[returns + 1])]
-    earlier, later = visits[returns], visits[returns + 1]
-    choice = history.numbers("choice2")
-    return history.rows(
+    ordered = OrderedTrials(trials)
+    earlier, later = returns_to_state(ordered.numbers("state2"), ordered.complete, ordered.stretch)
+    choice = ordered.numbers("choice2")
+    return ordered.rows(
         later,
         stay=(choice[later] == choice[earlier]).astype(int),
-        reward=history.numbers("reward")[earlier].astype(int),
+        reward=ordered.numbers("reward")[earlier].astype(int),
     )
 
 
@@ -148,23 +142,25 @@ def response_times(trials: pd.DataFrame) -> pd.DataFrame:
 
     `same_key1` to `same_key5` say whether this key was also pressed that many trials ago.
     """
-    history = OrderedTrials(trials, "rt1", "key1", "stroop_correct")
-    rt = history.numbers("rt1")
-    rows = np.flatnonzero(~np.isnan(rt) & (history.numbers("interrupted") != 1))
-    codes = history.codes("key1")
-    key = np.where(codes < 0, 0, 2 * codes - 1)
-    earlier = {f"same_key{back}": key * history.before(key, back) for back in range(1, KEYS_BACK + 1)}
-    earlier["last_reward"] = history.before(2 * history.numbers("reward") - 1)
-    earlier["last_stroop"] = history.before(2 * history.numbers("stroop_correct") - 1)
-    return history.rows(rows, rt=rt[rows], **{name: np.nan_to_num(earlier[name][rows]) for name in earlier})
+    ordered = OrderedTrials(trials, "rt1", "key1", "stroop_correct")
+    rt = ordered.numbers("rt1")
+    rows = np.flatnonzero(~np.isnan(rt) & (ordered.numbers("interrupted") != 1))
+    key = np.zeros(len(rt))  # -1 for one key, +1 for the other, and 0 for none
+    if "key1" in ordered.trials:
+        codes = pd.factorize(ordered.trials["key1"])[0]
+        key = np.where(codes < 0, 0, 2 * codes - 1)
+    earlier = {f"same_key{back}": key * ordered.before(key, back) for back in range(1, KEYS_BACK + 1)}
+    earlier["last_reward"] = ordered.before(2 * ordered.numbers("reward") - 1)
+    earlier["last_stroop"] = ordered.before(2 * ordered.numbers("stroop_correct") - 1)
+    return ordered.rows(rows, rt=rt[rows], **{name: np.nan_to_num(earlier[name][rows]) for name in earlier})
 
 
 def second_stage_times(trials: pd.DataFrame) -> pd.DataFrame:
     """A row for each complete trial that has an `rt2`, as `rt`, with the same trial's `transition`."""
-    history = OrderedTrials(trials, "transition", "rt2")
-    rt = history.numbers("rt2")
-    rows = np.flatnonzero(history.complete & ~np.isnan(rt))
-    return history.rows(rows, rt=rt[rows], transition=history.transitions(rows))
+    ordered = OrderedTrials(trials, "transition", "rt2")
+    rt = ordered.numbers("rt2")
+    rows = np.flatnonzero(ordered.complete & ~np.isnan(rt))
+    return ordered.rows(rows, rt=rt[rows], transition=ordered.transitions(rows))
 
 
 def slowing_table(times: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:

@@ -1,0 +1,46 @@
+"""Where sessions begin in a tidy trial table, and which trial came before which."""
+
+import numpy as np
+import pandas as pd
+
+
+def numbers(table: pd.DataFrame, column: str) -> np.ndarray:
+    """A column as floats. An empty cell is NaN, and so is all of a column that the table lacks."""
+    if column not in table:
+        return np.full(len(table), np.nan)
+    return table[column].to_numpy(float, na_value=np.nan)
+
+
+def changes(table: pd.DataFrame, column: str) -> np.ndarray:
+    """True on the first row, and wherever the column differs from the row above."""
+    changed = np.zeros(len(table), bool)
+    changed[:1] = True
+    if column in table:
+        codes = pd.factorize(table[column])[0]
+        changed[1:] = codes[1:] != codes[:-1]
+    return changed
+
+
+def session_starts(table: pd.DataFrame) -> np.ndarray:
+    """True on the first row of each session."""
+    return changes(table, "participant") | changes(table, "session")
+
+
+def returns_to_state(
+    state: np.ndarray, counted: np.ndarray, period: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each visit to a second state that has a next one, and the rows of those next visits.
+
+    state: 1 or 2 on each row.
+    counted: which rows are visits.
+    period: the number of each row's session or stretch. A visit in another one is no return.
+    """
+    visits = np.flatnonzero(counted)
+    # Sorted by period and state, each visit stands straight after the last one to the same state.
+    place = 2 * period + state
+    visits = visits[np.argsort(place[visits], kind="stable")]
+    is_return = np.diff(place[visits]) == 0
+    earlier = visits[:-1][is_return]
+    later = visits[1:][is_return]
+    in_time = np.argsort(later)
+    return earlier[in_time], later[in_time]
