@@ -1,4 +1,4 @@
-"""The sixteen models in float64, in the papers' own form and with no code in common with the package."""
+"""The built-in models in float64, in the papers' own form and with no code in common with the package."""
 
 import numpy as np
 import pandas as pd
@@ -58,8 +58,43 @@ def learn_transitions(rule, p, T, n, a, s, c):
             T[u, s] = 1 - T[u, 1 - s]
 
 
+def follow_lifelike(trials, draws):
+    """Each term is a sum over the whole past, with no running value."""
+    p = {name: column.to_numpy(float) for name, column in draws.items()}
+    complete = trials.dropna(subset=["choice1", "state2", "choice2", "reward"])
+    a, s, b, r = (complete[["choice1", "state2", "choice2", "reward"]].to_numpy(int) - [1, 1, 1, 0]).T
+    common = complete.get("common_probability", pd.Series(0.7, complete.index)).to_numpy()
+    plain = follow("typical-two-decay", trials, draws.assign(beta_mb=0, beta_mf0=0))
+    fading = (1 - p["alpha"]) ** np.arange(len(a))[:, None]
+    tracing = p["trace_rate"] * (1 - p["trace_rate"]) ** np.arange(len(a))[:, None]
+    for t, usual in enumerate(plain):
+        past = slice(t - 1, None, -1) if t else slice(0)  # the last trial first
+        worth = [((r[past] - 0.5) * (s[past] == state)) @ fading[:t] for state in (0, 1)]
+        straight = 0.5 + np.sign(np.sum(a[past] == s[past]) - t / 2) * (common[t - 1] - 0.5)
+        planned = [straight * worth[k] + (1 - straight) * worth[1 - k] for k in (a[t], 1 - a[t])]
+        same1 = np.where(a[past] == a[t], 1.0, -1.0)
+        same2 = np.where(b[past] == b[t], 1.0, -1.0)[s[past] == s[t]]
+        staying = 0.15 * (same1[:-1] * same1[1:]) @ 0.85 ** np.arange(max(t - 1, 0))
+        first = (
+            p["beta_mb"] * (planned[0] - planned[1])
+            + p["beta_mf1"] * (usual["q_mf1_chosen"] - usual["q_mf1_other"])
+            + (p["stick"] + p["inertia"] * staying) * same1[:1].sum()
+            + p["beta_trace1"] * (same1 @ tracing[:t])
+        )
+        second = (
+            p["beta2"] * (usual["q2_chosen"] - usual["q2_other"])
+            + p["stick2"] * same2[:1].sum()
+            + p["beta_trace2"] * (same2 @ tracing[: len(same2)])
+        )
+        own = {"log_p1": -np.logaddexp(0, -first), "log_p2": -np.logaddexp(0, -second)}
+        yield usual | own | {"q_mb_chosen": planned[0]}
+
+
 def follow(model, trials, draws, split=None):
     """For each complete trial of one session, a dict of arrays by draw."""
+    if model == "lifelike":
+        yield from follow_lifelike(trials, draws)
+        return
     values, transitions = RULES[model]
     p = {name: column.to_numpy(float) for name, column in draws.items()}
     Q0, Q1, Q2 = np.zeros((2, len(draws))), np.zeros((2, len(draws))), np.zeros((2, 2, len(draws)))
@@ -91,6 +126,7 @@ def follow(model, trials, draws, split=None):
             "q_mf1_chosen": Q1[a].copy(),
             "q_mf1_other": Q1[1 - a].copy(),
             "q2_chosen": seen,
+            "q2_other": Q2[s, 1 - b].copy(),
             "state_prediction_error": 1 - T[a, s],
         }
         if values == "decaying":

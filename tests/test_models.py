@@ -45,7 +45,7 @@ def played(model, parameters, trials, seed=0, **options):
 def test_every_model_matches_the_golden_likelihoods(reference_data):
     trials = pd.read_csv(reference_data / "golden" / "trials.csv")
     cases = json.loads((reference_data / "golden" / "loglik.json").read_text(encoding="utf-8"))
-    assert {case["model"] for case in cases} == set(MODELS)
+    assert {case["model"] for case in cases} == set(MODELS) - {"lifelike"}
     for case in cases:
         assert set(case["parameters"]) == set(MODELS[case["model"]].parameters)
         for participant, expected in case["loglik"].items():
@@ -105,7 +105,7 @@ def test_parameters_split_by_trial_columns():
     np.testing.assert_allclose(loglik("otto", trials, draws, split), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("model", ["istl", "istl-dynamic", "1av", "otto"])
+@pytest.mark.parametrize("model", ["istl", "istl-dynamic", "1av", "otto", "lifelike"])
 def test_trialwise_values(model):
     people = {"b": random_trials(60, 1, "b"), "a": random_trials(90, 2, "a")}
     draws = some_draws(model, 2)
@@ -116,8 +116,8 @@ def test_trialwise_values(model):
         own = own.dropna().assign(log_p1=lambda x: np.log(x.p_choice1), log_p2=lambda x: np.log(x.p_choice2))
         expected = pd.DataFrame(follow(model, trials, draws[index : index + 1])).map(lambda x: x[0])
         np.testing.assert_allclose(own[list(expected)], expected, atol=1e-10)
-        unit = draws["alpha"][index] if model == "istl" else 1  # its values are scaled by 1 / alpha
-        before = own["q_mf1_chosen" if "beta_mf0" not in draws else "q_mf0_chosen"]
+        unit = draws["alpha"][index] if "decay" in draws else 1  # such values are scaled by 1 / alpha
+        before = own["q_mf1_chosen" if "lam" in draws else "q_mf0_chosen"]
         np.testing.assert_allclose(
             own["reward_prediction_error"], trials["reward"].dropna().to_numpy() - unit * own["q2_chosen"]
         )

@@ -35,20 +35,25 @@ def twin_with_extras(trials, draws):
     total = np.zeros(len(draws))
     kernel1, kernel2 = np.zeros((2, len(draws))), np.zeros((2, 2, len(draws)))
     last_in_state, last_key1, last_key2 = {}, None, None
+    last_choice, staying = None, 0
     complete = trials.dropna(subset=["choice1", "choice2"])
     for row, plain in zip(complete.itertuples(), follow(BASE.name, trials, draws), strict=True):
         a, s, b = int(row.choice1) - 1, int(row.state2) - 1, int(row.choice2) - 1
         other = {"left": "right", "right": "left"}
         first = [
-            p.get("habit1", 0) * kernel1[k]
+            p.get("beta_trace1", 0) * kernel1[k]
             + p.get("bias", 0) * k
             + p.get("right_bias", 0) * (key == "right")
             + p.get("side_stick", 0) * (key == last_key1)
             + p.get("key_stick", 0) * (key == last_key2)
             for k, key in ((a, row.key1), (1 - a, other[row.key1]))
         ]
+        if last_choice is not None:
+            first[a != last_choice] = first[a != last_choice] + p.get("inertia", 0) * staying
+            staying += 0.15 * ((1 if a == last_choice else -1) - staying)
+        last_choice = a
         second = [
-            p.get("habit2", 0) * kernel2[s, k]
+            p.get("beta_trace2", 0) * kernel2[s, k]
             + p.get("stick2", 0) * (last_in_state.get(s) == k)
             + p.get("right_bias", 0) * (key == "right")
             for k, key in ((b, row.key2), (1 - b, other[row.key2]))

@@ -1,5 +1,6 @@
-"""The sixteen models. Their rules are in parts.py."""
+"""The built-in models: the papers' sixteen, whose rules are in parts.py, and lifelike.py."""
 
+from analysis.models.lifelike import LIFELIKE
 from analysis.models.model import Model
 from analysis.models.parts import (
     beta_bernoulli,
@@ -39,6 +40,7 @@ MODELS = {
         Model("1av-lr", hybrid, one_value, incremental),
         Model("daw", hybrid, trace, counting),
         Model("otto", hybrid, trace, beta_bernoulli, fixed=ONE_RATE_AND_BETA, by_load=("w",)),
+        LIFELIKE,
     )
 }
 

@@ -36,8 +36,8 @@ def learn_first_trace(v: Memory, t: Trial, trace_rate: Rate) -> None:
     v.trace1 += trace_rate * (2 * t.a - 1 - v.trace1)
 
 
-def follow_first_trace(v: Memory, habit1: Real) -> Value:
-    return habit1 * v.trace1
+def follow_first_trace(v: Memory, beta_trace1: Real) -> Value:
+    return beta_trace1 * v.trace1
 
 
 def learn_second_trace(v: Memory, t: Trial, trace_rate: Rate) -> None:
@@ -45,8 +45,8 @@ def learn_second_trace(v: Memory, t: Trial, trace_rate: Rate) -> None:
     v.trace2[t.s] += trace_rate * (2 * t.b - 1 - v.trace2[t.s])
 
 
-def follow_second_trace(v: Memory, s: int, habit2: Real) -> Value:
-    return habit2 * v.trace2[s]
+def follow_second_trace(v: Memory, s: int, beta_trace2: Real) -> Value:
+    return beta_trace2 * v.trace2[s]
 
 
 choice_trace = Extra(first_choice=follow_first_trace, learning=learn_first_trace, memory={"trace1": ()})
@@ -65,6 +65,25 @@ def repeat_second_choice(v: Memory, s: int, stick2: Real) -> Value:
 
 
 second_stick = Extra(second_choice=repeat_second_choice, learning=note_second_choice, memory={"rep2": (2,)})
+
+
+# Inertia: whoever has been repeating their first choice goes on repeating, and whoever has not, switching.
+
+INERTIA_RATE = 0.15  # so about the last seven trials count. Choices say too little to fit it for each person
+
+
+def note_staying(v: Memory, t: Trial) -> None:
+    """A running mean, with a stay as +1 and a switch as −1."""
+    choice = 2 * t.a - 1
+    v.staying += INERTIA_RATE * (choice * v.previous - v.staying)
+    v.previous = choice
+
+
+def keep_going(v: Memory, inertia: Real) -> Value:
+    return inertia * v.staying * v.rep
+
+
+inertia = Extra(first_choice=keep_going, learning=note_staying, memory={"staying": (), "previous": ()})
 
 
 # Biases: for one of the two first pictures, and for the right-hand key at both stages.
