@@ -14,9 +14,10 @@ from analysis.fitting.result import Fit
 from analysis.models import MODELS, Model, get_model
 from analysis.models.levels import Split
 from analysis.models.priors import PriorSource, load_priors
-from analysis.models.sequences import encode, numbers
+from analysis.models.sequences import encode
 from analysis.readers import tidy
 from analysis.support.progress import progress
+from analysis.tables.sessions import numbers
 from conditions.errors import UserError
 
 
@@ -65,7 +66,7 @@ class Comparison:
 
 
 def obstacle(model: Model, trials: pd.DataFrame, split: Split) -> str:
-    if model.by_load and not numbers(trials, "load", 0.0).any():
+    if model.by_load and not (numbers(trials, "load") == 1).any():
         return "no trial has load"
     lacking = [
         name for name in own_split(model, split) or {} if name not in model.families or name in model.by_load

@@ -13,6 +13,7 @@ from analysis.models.model import RECENT_LOAD, Model
 from analysis.models.readings import columns_read, readings_of_table
 from analysis.readers import tidy
 from analysis.tables.pairs import were_common
+from analysis.tables.sessions import changes, numbers, session_starts
 from conditions.columns import CHOICE_COLUMNS, DEFAULT_COMMON_PROBABILITY, REQUIRED
 from conditions.errors import UserError
 
@@ -79,38 +80,24 @@ class Encoded:
         return [self.everyone.take(slice(*ends)) for ends in pairwise(self.session_bounds)]
 
 
-def numbers(table: pd.DataFrame, column: str, empty: float) -> np.ndarray:
-    return table[column].to_numpy(float, na_value=empty) if column in table else np.full(len(table), empty)
-
-
-def changes(codes: np.ndarray) -> np.ndarray:
-    return np.diff(codes, prepend=-2) != 0
-
-
-def changes_in(table: pd.DataFrame, column: str) -> np.ndarray:
-    if column not in table:
-        return np.zeros(len(table), bool)
-    return changes(pd.factorize(table[column])[0])
-
-
 def encode(model: Model, trials: pd.DataFrame, split: Split = None) -> Encoded:
     if not isinstance(trials, pd.DataFrame):
         raise UserError("Give the trials as a table, such as analysis.read_trials(PATH) returns.")
     table = tidy(trials)
     person, participants = pd.factorize(table["participant"])
-    opens_session = changes(person) | changes_in(table, "session")
-    a, s, b, r = (numbers(table, column, np.nan) for column in CHOICE_COLUMNS)
+    opens_session = session_starts(table)
+    a, s, b, r = (numbers(table, column) for column in CHOICE_COLUMNS)
     events = 8 * (a - 1) + 4 * (s - 1) + 2 * (b - 1) + r
     rows = np.flatnonzero(~np.isnan(events))
 
     columns = {name: table[name].array[rows] for name in table} if split else {}
     if model.by_load:
-        is_next = np.diff(numbers(table, "trial", np.nan), prepend=np.nan) == 1
-        follows = is_next & ~opens_session & ~changes_in(table, "stretch")
-        columns[RECENT_LOAD] = recent_load(numbers(table, "load", 0.0), follows)[rows]
+        is_next = np.diff(numbers(table, "trial"), prepend=np.nan) == 1
+        follows = is_next & ~opens_session & ~changes(table, "stretch")
+        columns[RECENT_LOAD] = recent_load(numbers(table, "load"), follows)[rows]
     levels = find_levels(model, split, columns, len(rows))
 
-    common = numbers(table, "common_probability", DEFAULT_COMMON_PROBABILITY)[rows]
+    common = np.nan_to_num(numbers(table, "common_probability")[rows], nan=DEFAULT_COMMON_PROBABILITY)
     session = (opens_session.cumsum() - 1)[rows]
     went_across = (a != s)[rows]
     stated = table["transition"].array[rows] if "transition" in table else None
@@ -118,7 +105,7 @@ def encode(model: Model, trials: pd.DataFrame, split: Split = None) -> Encoded:
         model=model,
         slots=levels.slots,
         events=events[rows].astype(np.int64),
-        starts=changes(session),
+        starts=np.diff(session, prepend=-1) != 0,
         contexts=levels.contexts,
         numbers=np.column_stack([common, *readings_of_table(model, table, rows)]),
         crossed=went_across == were_common(went_across, session, stated),

@@ -12,9 +12,16 @@ from matplotlib.lines import Line2D
 from analysis.fitting import Comparison, Fit
 from analysis.models.priors import AnyPriors, priors_json
 from analysis.reports.page import BLUE, COLOURS, GREEN, GREY, STYLE, Page, panels, styled
+from analysis.reports.predictive import add_predictive_checks
 from analysis.reports.scores import add_reliability, add_tests, with_interval
 from analysis.reports.stay import BAR_WIDTH, TRANSITION_COLOURS, label_stay, transition_key
-from analysis.results.fits import ParameterSpread, model_steps, parameter_spreads, replayed_stay
+from analysis.results.fits import (
+    ParameterSpread,
+    model_steps,
+    parameter_spreads,
+    predictive_checks,
+    replayed_stay,
+)
 from conditions.protocol import Protocol
 
 MODELS_DRAWN = 3
@@ -81,6 +88,8 @@ def add_stay(page: Page, comparison: Comparison, protocol: Protocol | None) -> N
     table = replayed_stay(comparison, protocol)
     if table.empty:
         return
+    page.heading("Do the fitted models behave like the participants?")
+    add_predictive_checks(page, predictive_checks(comparison, protocol))
     page.tables["stay_simulated.csv"] = table
     page.figure(
         stay_figure(table),

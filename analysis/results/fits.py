@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.fitting import Comparison, Fit
+from analysis.fitting.predictive import PredictiveCheck, predictive_check
 from analysis.fitting.replay import replay
 from analysis.models.priors import AnyPriors
 from analysis.models.scores import SCORES
@@ -23,6 +24,7 @@ STEPS = {  # Figure S3 of Sharp, Dolan and Eldar
 }
 REPLAYED_PEOPLE = 1000  # a small study is replayed again and again, to reach about so many
 MOST_REPLAYS = 100
+MODELS_CHECKED = 3
 BINS = 25
 DISTRIBUTION_DRAWS = 100_000
 
@@ -76,6 +78,12 @@ def replayed_stay(comparison: Comparison, protocol: Protocol | None) -> pd.DataF
         cells.insert(0, "model", name)
         tables.append(cells)
     return pd.concat(tables, ignore_index=True)
+
+
+def predictive_checks(comparison: Comparison, protocol: Protocol | None) -> list[PredictiveCheck]:
+    """Of the best few models, the best first."""
+    best_fits = list(comparison.fits.values())[:MODELS_CHECKED]
+    return [predictive_check(fit, comparison.trials, protocol=protocol) for fit in best_fits]
 
 
 def parameter_spreads(fit: Fit) -> dict[str, ParameterSpread]:

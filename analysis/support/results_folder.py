@@ -23,6 +23,7 @@ FIT_RESULTS = (
     "comparison.csv",
     "model_selection.csv",
     "stay_simulated.csv",
+    "predictive_checks.csv",
     "reliability.csv",
 )
 USUAL_RESULTS = (
