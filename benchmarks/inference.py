@@ -144,7 +144,7 @@ def labels(options: argparse.Namespace) -> None:
 
 
 def planted_study(change: str, each: int, seed: int) -> pd.DataFrame:
-    """Agents in two groups. The stay regression's test is the row `regression`."""
+    """The group's tests, on agents whose second group has this change."""
     rng = np.random.default_rng([seed, 1])
     truth = draw_parameters(load_priors("istl"), 2 * each, rng)
     patient = np.arange(2 * each) % 2

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.fitting.joint.evidence import Evidence
-from analysis.fitting.joint.search import FEW_SESSIONS, WORN, Peak, axes_at, axes_of
+from analysis.fitting.joint.search import WORN, Peak, axes_at, axes_of
 
 ROUND_WEIGHTS = 0.9, 0.6, 0.4, 0.3, 0.25, 0.2  # each round counts for less, so that their noise averages out
+FEW_SESSIONS = 200  # with no more, the axes of the climb are too rough to start from
 SETTLED = 0.2  # a step in posterior SDs, and a change in their logs
 
 

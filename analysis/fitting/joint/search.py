@@ -15,7 +15,6 @@ WORN_OUT = 8.0  # and no climb goes further, as it would only follow their noise
 LEVEL = 0.02  # a slope, for each standard error, that counts as none
 LONGEST_CLIMB = 2.0  # along any axis, in prior SDs
 STEP = 0.02  # in prior SDs, for the curvature
-FEW_SESSIONS = 200
 NOISE_PARTS = 6
 
 
@@ -80,12 +79,9 @@ def find_peak(evidence: Evidence, start: np.ndarray, ess: float) -> Peak:
     sessions = len(evidence.people)
     rough_ess = max(ROUGH_ESS, min(ess / 3, 30_000 / sessions))
     point = start
-    if evidence.drawn_ess:
-        # In a small study, terms move people so far that the draws of the fit without them are only rough.
-        fine = evidence.drawn_ess >= ess and sessions > FEW_SESSIONS
-    else:
+    if not evidence.drawn_ess:
         evidence.draw(point, rough_ess)
-        fine = rough_ess >= ess
+    fine = evidence.drawn_ess >= ess
     evidence.listen(point)
     axes = axes_at(evidence, point)
 
