@@ -2,8 +2,8 @@
 
     python benchmarks/held_out.py TRIALS [--peer PYTHON]
 
-TRIALS is Gillan et al. (2016), Experiment 2. `lifelike` was designed on the participants with odd numbers, and
-is judged here on those with even ones. --peer names a Python with JAX and pandas, for recurrent.py.
+TRIALS is Gillan et al. (2016), Experiment 2. `lifelike` was designed on the participants with odd numbers,
+and is judged here on those with even ones. --peer names a Python with JAX and pandas, for recurrent.py.
 """
 
 import argparse
