@@ -94,7 +94,12 @@ def init(options: Options) -> None:
     from conditions.protocol import preset
     from experiment.commands.init import create_study
 
-    study = create_study(options.study, preset(options.protocol, overrides(options)))
+    files = {}
+    for file in options.condition:
+        if file.suffix.lower() != ".py":
+            raise UserError(f"--condition {file} is no Python file. Name one that ends in .py.")
+        files[f"{file.stem.lower()}.file"] = str(file)
+    study = create_study(options.study, preset(options.protocol, files | overrides(options)))
     print(f'Edit {study.protocol_file} and {study.words_file}, then: twostep check "{study.root}"')
 
 
@@ -104,9 +109,9 @@ def check(options: Options) -> None:
 
     require_psychopy_python()
     findings = check_computer(options.study, overrides(options), options.windowed)
-    for part, verdict, text in findings:
-        print(f"{verdict:8} {part:9} {text}")
-    if failed := [finding.part for finding in findings if finding.verdict == "FAILED"]:
+    for subject, verdict, text in findings:
+        print(f"{verdict:8} {subject:9} {text}")
+    if failed := [finding.subject for finding in findings if finding.verdict == "FAILED"]:
         raise UserError(f"This computer is not ready: mend {', '.join(failed)}, as it says above.")
 
 
@@ -256,18 +261,16 @@ def analyse(options: Options) -> None:
 
 def simulate(options: Options) -> None:
     """Write simulated participants' trial table, and their true parameters."""
-    from analysis.simulation import simulate
-    from analysis.support.output import table_text
-    from analysis.support.results_folder import MARKER_OF_SINGLE_FILES, refuse_foreign, save_single_files
-    from conditions.protocol import load_protocol
+    from analysis.simulation import write_simulation
 
-    protocol = load_protocol(options.study, overrides(options))
-    truth = options.out.with_name(f"{options.out.stem}_parameters.csv")
-    refuse_foreign(options.out.parent, [options.out.name, truth.name], MARKER_OF_SINGLE_FILES)
-    simulation = simulate(protocol, options.model, options.n, options.seed, options.priors)
-    tables = {options.out.name: simulation.trials, truth.name: simulation.parameters}
-    save_single_files(
-        options.out.parent, {name: table_text(table).encode() for name, table in tables.items()}
+    truth = write_simulation(
+        options.study,
+        options.model,
+        options.n,
+        options.out,
+        overrides=overrides(options),
+        priors=options.priors,
+        seed=options.seed,
     )
     print(f"Wrote {options.out} and {truth}")
 
@@ -354,6 +357,7 @@ def make_parser() -> argparse.ArgumentParser:
     add([watch], "--out", "the folder for the page (a temporary one)", "DIR", type=Path)
     add([watch], "--no-browser", "only write the page", **switch)
     add([init], "--protocol", "standard, stroop, tones, images or revaluation", "NAME", default="standard")
+    add([init], "--condition", "the Python file of a condition of your own", "FILE", type=Path, **repeated)
 
     add([run], "--participant", "letters and digits; asked for if left out", "ID")
     add([note, *mending], "--participant", "whose session", "ID", required=True)

@@ -2,22 +2,39 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
+from analysis.models.distributions import Beta, Gamma, Normal
 from analysis.models.play import play
-from analysis.models.priors import PriorSource, draw_parameters, load_priors
-from conditions.columns import COLUMNS, SIDES
+from analysis.models.priors import BUILT_IN, AnyPriors, PriorSource, draw_parameters, load_priors
+from analysis.support.output import table_text
+from analysis.support.results_folder import MARKER_OF_SINGLE_FILES, refuse_foreign, save_single_files
+from conditions.column import Column
+from conditions.columns import SIDES
+from conditions.condition import Arrays, Played
 from conditions.errors import UserError
-from conditions.protocol import Protocol
-from conditions.schedule import Schedule, draw_schedule, stream
+from conditions.own_code import check_arrays, load_conditions, locating_mistakes, running_conditions
+from conditions.protocol import Protocol, load_protocol
+from conditions.schedule import Schedule, draw_schedule, stream, stream_name
 
 MOST_ROWS = 20_000_000
 RT_LOG_SD = 0.35
 LATEST_RESPONSE = 0.8  # of the window, so that only a miss is a miss
+SHARP = {  # Sharp, Dolan and Eldar, Figure S4 and Note S1
+    "alpha": Beta(1.76, 0.57),
+    "gamma": Beta(0.5, 3.6),
+    "decay": Beta(1.5, 3.5),
+    "beta_mb": Gamma(0.5, 10, shift=2.5),
+    "beta_mf0": Gamma(0.6, 0.2),
+    "beta_mf1": Gamma(1.02, 1.32),
+    "stick": Normal(0.84, 0.73),
+    "beta2": Gamma(3.03, 0.8),
+}
 
 
 @dataclass(frozen=True)
@@ -26,52 +43,90 @@ class Simulation:
     parameters: pd.DataFrame  # the truth, a row a participant
 
 
-def column(name: str, values: Any, empty: Any = False, labels: Sequence[str] | None = None) -> Any:
-    """A [person, trial] array as a column of the trial table. With `labels`, the values index them."""
-    values = np.asarray(values)
-    empty = np.broadcast_to(empty, values.shape).ravel()
-    values = values.ravel()
-    if labels is not None:
-        return pd.array(labels, "str").take(np.where(empty, -1, values), allow_fill=True)
-    if COLUMNS[name].dtype == "str":
-        # Such values come in long runs, and converting each one is slow.
-        starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-        runs = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(values)))
-        return column(name, runs, empty, values[starts].tolist())
-    if COLUMNS[name].dtype == "float64":
+def generating_priors(
+    model: str | Model, asked: PriorSource, protocol: Protocol, folder: Path, independent: bool = False
+) -> tuple[AnyPriors, str]:
+    """Where simulated participants' parameters come from, in `simulate`, `pilot` and `run --agent` alike.
+
+    Returns the distributions, and their source in words. `folder` is the study's.
+    """
+    model = get_model(model)
+    if asked is None and protocol.analysis.priors and model.name == protocol.analysis.model:
+        asked = folder / protocol.analysis.priors
+    if asked is None or asked == BUILT_IN:
+        return load_priors(model, independent=independent), "the built-in distributions"
+    if asked == "sharp":
+        if lacking := [name for name in model.families if name not in SHARP]:
+            raise UserError(
+                f"--priors sharp has no {lacking[0]}, which {model.name} needs. Take istl or typical."
+            )
+        return load_priors(model, SHARP), "the distributions of Sharp, Dolan and Eldar's recovery"
+    if isinstance(asked, Mapping):
+        return load_priors(model, asked), "the distributions given"
+    if not Path(asked).exists():
+        raise UserError(
+            f"The priors {asked} do not exist. Name a priors.json, a fit's folder, sharp or built-in."
+        )
+    file = Path(asked, model.name, "priors.json") if Path(asked).is_dir() else Path(asked)
+    return load_priors(model, file), f"the distributions in {Path(*file.parts[-2:]).as_posix()}"
+
+
+def labelled(codes: np.ndarray, labels: Sequence[str], empty: Any = False) -> Any:
+    """A column of text, from a [person, trial] array of places in `labels`."""
+    return pd.array(labels, "str").take(
+        np.where(empty, -1, codes.astype(np.intp, copy=False)).ravel(), allow_fill=True
+    )
+
+
+def typed(array: np.ndarray, column: Column) -> Any:
+    """A [person, trial] array as a column of the trial table. Masked cells and NaN are empty."""
+    empty = np.ma.getmaskarray(array).ravel()
+    values = np.ma.getdata(array).ravel()
+    if column.dtype == "float64":
         return np.where(empty, np.nan, values)
+    if column.dtype == "str":
+        # Such values come in long runs, and converting each one is slow.
+        starts_run = np.append(True, values[1:] != values[:-1])
+        return labelled(np.cumsum(starts_run) - 1, values[starts_run].tolist(), empty)
     if values.dtype.kind == "f":
-        empty, values = empty | np.isnan(values), np.nan_to_num(values)
+        empty = empty | np.isnan(values)
+        values = np.nan_to_num(values)
     return pd.arrays.IntegerArray(values.astype(np.int64), empty.copy())
 
 
-def side_tasks(protocol: Protocol, schedule: Schedule, seed: int) -> dict[str, Any]:
-    """Answers to Stroop probes, and counts of tones."""
-    answers, planned = {}, schedule.columns
-    if protocol.stroop:
-        right = stream(seed, "agent stroop").random(planned["load"].shape) >= protocol.agent.stroop_error
-        answers["stroop_correct"] = column("stroop_correct", right, planned["load"] == 0)
-    if protocol.tones:
-        starts = np.array([0, *protocol.tones.block_starts(protocol.trials)])
-        heard = np.add.reduceat(planned["tones_high"], starts, axis=1)
-        error = stream(seed, "agent counts").normal(0, protocol.agent.count_error, heard.shape)
-        reported = np.full(planned["tones_high"].shape, np.nan)
-        reported[:, [*(starts[1:] - 1), -1]] = np.maximum(0, np.rint(heard + error))
-        answers["tones_reported"] = column("tones_reported", reported, ~schedule.details["counts_tones"])
+def conditions_answers(played: Played, seed: int) -> Arrays:
+    """The columns that each condition fills for simulated participants."""
+    answers: Arrays = {}
+    for name, condition in running_conditions(played.protocol).items():
+        purpose = condition.answer_stream or stream_name(played.protocol, name)
+        with locating_mistakes():
+            own = condition.simulate(stream(seed, f"agent {purpose}"), played)
+        if name in played.protocol.own_conditions:
+            check_arrays(f"[{name}] simulate", condition, own, played.rewarded.shape)
+        answers |= own
     return answers
 
 
 def simulate_blocks(protocol: Protocol, names: list[str], seed: int) -> pd.DataFrame:
-    assert protocol.pictures
-    order = protocol.pictures.ordered(np.arange(len(names)) % protocol.orders)
-    right = stream(seed, "agent queries").random((*order.shape, 2)) >= protocol.agent.query_error
+    """Revaluation: a row a block, which is correct if both of its queries are."""
+    assert protocol.revaluation
+    orders = np.arange(len(names)) % protocol.orders
+    blocks = protocol.revaluation.block_conditions(protocol, orders)  # [person, block]
+    right = stream(seed, "agent queries").random((*blocks.shape, 2)) >= protocol.agent.query_error
     return pd.DataFrame(
         {
-            "participant": column("participant", np.indices(order.shape)[0], labels=names),
-            "condition": column("condition", order, labels=protocol.pictures.conditions),
+            "participant": labelled(np.indices(blocks.shape)[0], names),
+            "condition": pd.array(blocks.ravel(), "str"),
             "correct": pd.array(right.all(axis=2).ravel(), "Int64"),
         }
     )
+
+
+def response_times(protocol: Protocol, shape: tuple[int, ...], seed: int) -> np.ndarray:
+    """[stage, person, trial]: log-normal about the agent's median."""
+    noise = stream(seed, "agent times").standard_normal((2, *shape), np.float32)
+    latest = LATEST_RESPONSE * protocol.timing.response_window
+    return np.minimum(protocol.agent.rt * np.exp(RT_LOG_SD * noise), latest, dtype=float).round(4)
 
 
 def simulate(
@@ -84,13 +139,21 @@ def simulate(
     split: Mapping[str, str] | None = None,
     schedule: Schedule | None = None,
 ) -> Simulation:
-    """`n` participants, with `parameters` (a row each) or else drawn from `priors` (default: built in)."""
-    if not 1 <= n <= MOST_ROWS // protocol.trials:
-        raise UserError(
-            f"{n:,} participants cannot be simulated. Take 1 to {MOST_ROWS // protocol.trials:,}."
-        )
+    """Let a model play the protocol, as `n` participants. This runs the code of a lab's own conditions.
+
+    seed: the same one gives the same participants and trials.
+    priors: the distributions that their parameters are drawn from (default: those built in).
+    parameters: in place of that draw, a row for each participant.
+    split: the parameters that differ by a planned column, such as {"beta_mb": "load"}.
+    schedule: one from `draw_schedule`, in place of the one that the seed gives.
+    """
+    most = MOST_ROWS // protocol.trials
+    if not 1 <= n <= most:
+        raise UserError(f"{n:,} participants cannot be simulated. Take 1 to {most:,}.")
+    protocol = load_conditions(protocol)
     model = get_model(model)
-    names = [f"s{number:0{max(3, len(str(n)))}}" for number in range(1, n + 1)]
+    digits = max(3, len(str(n)))
+    names = [f"s{number:0{digits}}" for number in range(1, n + 1)]
     truth = pd.DataFrame({"participant": pd.array(names, "str")})
     if protocol.revaluation:
         return Simulation(simulate_blocks(protocol, names, seed), truth)
@@ -100,9 +163,10 @@ def simulate(
     if protocol.groups:
         truth["group"] = schedule.columns["group"][:, 0]
 
-    person, trial = np.indices(schedule.state2.shape[:2])
-    missed = stream(seed, "agent misses").random((2, *trial.shape), np.float32) < protocol.agent.miss_rate
-    missed1, missed2 = missed[0], missed[0] | missed[1]
+    shape = schedule.state2.shape[:2]
+    misses = stream(seed, "agent misses").random((2, *shape), np.float32) < protocol.agent.miss_rate
+    missed1 = misses[0]
+    missed2 = misses[0] | misses[1]  # after a missed first stage there is no second
     choice1, choice2 = play(
         model,
         parameters,
@@ -114,27 +178,50 @@ def simulate(
         skipped=missed2,
         split=split,
     )
-    state2 = schedule.state2[person, trial, choice1]
-    noise = stream(seed, "agent times").standard_normal(missed.shape, np.float32)
-    latest = LATEST_RESPONSE * protocol.timing.response_window
-    rt = np.minimum(protocol.agent.rt * np.exp(RT_LOG_SD * noise), latest, dtype=float).round(4)
-    rare = choice1 ^ state2 ^ schedule.crossed[:, None]
-    table = {
-        "participant": column("participant", person, labels=names),
-        "trial": column("trial", trial + 1),
-        "choice1": column("choice1", choice1 + 1, missed1),
-        "state2": column("state2", state2 + 1, missed1),
-        "choice2": column("choice2", choice2 + 1, missed2),
-        "reward": column("reward", schedule.reward[person, trial, state2, choice2], missed2),
-        "common_probability": protocol.common_probability,
-        "transition": column("transition", rare, missed1, ["common", "rare"]),
-        "key1": column("key1", choice1 ^ schedule.swapped[..., 0], missed1, SIDES),
-        "key2": column("key2", choice2 ^ schedule.swapped[..., 1], missed2, SIDES),
-        "rt1": column("rt1", rt[0], missed1),
-        "rt2": column("rt2", rt[1], missed2),
-        **{name: column(name, x, missed1 & (name == "picture")) for name, x in schedule.columns.items()},
-        **side_tasks(protocol, schedule, seed),
+    reward = schedule.reward_after(choice1, choice2)
+    rt = response_times(protocol, shape, seed)
+    person, trial = np.indices(shape)
+    arrays = {
+        "trial": trial + 1,
+        "choice1": np.ma.array(choice1 + 1, mask=missed1),
+        "state2": np.ma.array(schedule.state_after(choice1) + 1, mask=missed1),
+        "choice2": np.ma.array(choice2 + 1, mask=missed2),
+        "reward": np.ma.array(reward, mask=missed2),
+        "rt1": np.ma.array(rt[0], mask=missed1),
+        "rt2": np.ma.array(rt[1], mask=missed2),
+        **schedule.columns,
     }
-    trials = pd.DataFrame({name: table[name] for name in COLUMNS if name in table}, copy=False)
+    played = Played(protocol, schedule.columns, schedule.details, missed1, (reward == 1) & ~missed2)
+    arrays |= conditions_answers(played, seed)
+
+    columns = protocol.columns
+    table = {name: typed(array, columns[name]) for name, array in arrays.items()}
+    table["participant"] = labelled(person, names)
+    table["common_probability"] = protocol.common_probability
+    table["transition"] = labelled(schedule.is_rare(choice1), ["common", "rare"], missed1)
+    table["key1"] = labelled(schedule.side_of(choice1, 1), SIDES, missed1)
+    table["key2"] = labelled(schedule.side_of(choice2, 2), SIDES, missed2)
+    trials = pd.DataFrame({name: table[name] for name in columns if name in table}, copy=False)
     given = parameters.drop(columns=list(truth), errors="ignore").reset_index(drop=True)
     return Simulation(trials, truth.join(given))
+
+
+def write_simulation(
+    study: Path,
+    model: str,
+    n: int,
+    out: Path,
+    *,
+    overrides: Mapping[str, Any],
+    priors: PriorSource,
+    seed: int,
+) -> Path:
+    """`twostep simulate`: write the trial table to `out`. Returns the file with the true parameters."""
+    protocol = load_protocol(study, overrides)
+    truth = out.with_name(f"{out.stem}_parameters.csv")
+    refuse_foreign(out.parent, [out.name, truth.name], MARKER_OF_SINGLE_FILES)
+    distributions, _ = generating_priors(model, priors, protocol, study)
+    simulation = simulate(protocol, model, n, seed, distributions)
+    tables = {out.name: simulation.trials, truth.name: simulation.parameters}
+    save_single_files(out.parent, {name: table_text(table).encode() for name, table in tables.items()})
+    return truth

@@ -46,7 +46,7 @@ from benchmarks.desktop import running, virtual_screen
 from conditions.columns import REQUIRED
 from conditions.journal import find_journals
 from conditions.protocol import Protocol, preset
-from conditions.records import Trial
+from conditions.records import TrialResult
 from conditions.study import SessionId
 from experiment.commands.init import create_study
 from experiment.rigs.virtual_rig import VirtualRig
@@ -212,7 +212,7 @@ def window_session() -> pd.DataFrame:
 
         rig.prepare = switch  # type: ignore[method-assign]
         conduct(ready, lambda: rig)
-        late = [trial.columns["late_frames"] for trial in find_journals(study)[WHO].all(Trial)]
+        late = [trial.columns["late_frames"] for trial in find_journals(study)[WHO].all(TrialResult)]
     return pd.DataFrame({"beside": beside, "late": late})
 
 

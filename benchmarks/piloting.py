@@ -18,7 +18,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from conditions.protocol import preset, protocol_text
+from conditions.protocol import preset
+from conditions.protocol_files import protocol_text
 
 COMMAND = Path(__file__).parents[1] / "run_experiment.py"
 RECOVERY_SEEDS = 40

@@ -279,16 +279,18 @@ class Account:
             )
         starts = [entry.start for entry in entries if entry.start]
         groups = sorted({start.group for start in starts if start.group})
-        # Where the group decides who hears tones, it is what happened, and cannot be corrected.
-        if len(groups) > 1 and not any(
-            start.protocol.tones and start.protocol.tones.groups for start in starts
-        ):
+        if len(groups) > 1 and not any(group_decides_a_condition(start) for start in starts):
             person = starts[0].participant
             return (
                 f"Participant {person} is in the groups {' and '.join(groups)}. Say which is right, with "
                 f"`twostep correct STUDY --participant {person} --new-group GROUP`."
             )
         return ""
+
+
+def group_decides_a_condition(start: Start) -> bool:
+    """If so, the group is what happened, and cannot be corrected."""
+    return any(declared.groups for declared in start.protocol.declarations.values())
 
 
 def is_same(file: JournalFile, start: Start) -> bool:

@@ -1,17 +1,9 @@
-"""The columns of the trial table."""
+"""The columns of the trial table, apart from those of a lab's own conditions."""
 
-from typing import NamedTuple
-
-
-class Column(NamedTuple):
-    dtype: str  # pandas': "str" and "float64" hold NaN where empty, "Int64" holds NA
-    description: str
-    levels: tuple[int | str, ...] = ()
-    units: str = ""
-
+from conditions.built_in import BUILT_IN_CONDITIONS
+from conditions.column import BLOCK_CONDITION, Column
 
 SIDES = ("left", "right")
-PICTURE_KINDS = ("neutral", "positive", "threat")
 DEFAULT_COMMON_PROBABILITY = 0.7
 
 COLUMNS = {
@@ -23,8 +15,10 @@ COLUMNS = {
     "reward": Column("Int64", "Whether the trial paid.", (0, 1)),
     "session": Column("str", "The session's label."),
     "group": Column("str", "The participant's group."),
-    "condition": Column("str", "The condition of the trial's block."),
-    "stretch": Column("Int64", "Counts up at every break, pause and resume. No pair or lag spans two."),
+    "condition": BLOCK_CONDITION,
+    "stretch": Column(
+        "Int64", "Counts up at every break, pause and resume. No pair or lag spans two.", counts_pauses=True
+    ),
     "interrupted": Column("Int64", "The program stopped in this trial. It is no miss.", (0, 1)),
     "common_probability": Column("float64", "The probability of the common transition."),
     "transition": Column("str", "The kind of transition that followed choice1.", ("common", "rare")),
@@ -32,15 +26,11 @@ COLUMNS = {
     "key2": Column("str", "The side chosen at the second stage.", SIDES),
     "rt1": Column("float64", "From the first stage's flip to the key press.", units="s"),
     "rt2": Column("float64", "From the second stage's flip to the key press.", units="s"),
-    "load": Column("Int64", "Whether the trial carried Stroop load.", (0, 1)),
-    "lag": Column("Int64", "Trials since the only load among this trial and the two before.", (0, 1, 2)),
-    "stroop_correct": Column("Int64", "Whether the probe was answered correctly; no answer is 0.", (0, 1)),
-    "tone_block": Column("Int64", "The run of trials that one count covers."),
-    "tones_high": Column("Int64", "High tones played in this trial."),
-    "tones_low": Column("Int64", "Low tones played in this trial."),
-    "tones_reported": Column("Int64", "The count of high tones typed, on a tone block's last trial."),
-    "picture": Column("str", "The kind of picture shown before the second state.", PICTURE_KINDS),
-    "picture_id": Column("str", "Which picture that was."),
+}
+for _condition in BUILT_IN_CONDITIONS.values():
+    COLUMNS |= _condition.columns
+COLUMNS |= {
+    "bonus_factor": Column("float64", "How many times the bonus for a coin a reward paid on this trial."),
     "late_frames": Column("Int64", "Frames by which the trial's screens came late, in all."),
 }
 REQUIRED = tuple(COLUMNS)[:6]

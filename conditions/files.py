@@ -1,6 +1,7 @@
 """Reading the text files that a lab edits."""
 
 import csv
+import json
 import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -76,3 +77,16 @@ def read_toml(path: Path) -> dict[str, Any]:
             f"{path}: {error}. Write each setting once, as key = value, with text in straight quotes, "
             "a point in decimals, true or false in lower case, and / in paths."
         ) from error
+
+
+def toml_value(value: Any) -> str:
+    """A value as it is written in TOML, where text, numbers and lists look as they do in JSON."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{toml_key(key)} = {toml_value(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(toml_value(item) for item in value) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def toml_key(key: str) -> str:
+    return key if key.isascii() and key.isidentifier() else toml_value(key)

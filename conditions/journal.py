@@ -12,10 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from conditions.earnings import count_earnings
 from conditions.errors import UserError
 from conditions.journal_files import NOTE, JournalFile, find_files
 from conditions.journal_lines import Damage, read_records
-from conditions.records import Correction, End, Note, Plan, Record, Resume, Start, Step, Trial
+from conditions.records import Correction, End, Milestone, Note, Plan, Record, Resume, Start, TrialResult
 from conditions.study import SessionId, Study
 
 R = TypeVar("R")
@@ -131,10 +132,7 @@ class Journal:
         """What was paid at the end or, if the session is unfinished, what is due so far."""
         if self.finished:
             return self.all(End)[0]
-        coins = [trial.columns.get("reward") for trial in self.all(Trial) if not trial.practice]
-        answers = [step.columns["correct"] for step in self.all(Step) if step.name == "query"]
-        rewards = (coins + answers).count(1)
-        return End(rewards=rewards, bonus=round(rewards * self.start.protocol.bonus.per_reward, 4))
+        return count_earnings(self.start.protocol, self.records)
 
 
 def longest(copies: list[JournalFile]) -> JournalFile:
@@ -145,16 +143,16 @@ def longest(copies: list[JournalFile]) -> JournalFile:
 
 def count_rows(start: Start, records: Iterable[Record]) -> int:
     if start.protocol.revaluation:
-        return sum(isinstance(record, Step) and record.name == "block" for record in records)
-    return sum(isinstance(record, Trial) and not record.practice for record in records)
+        return sum(isinstance(record, Milestone) and record.name == "block" for record in records)
+    return sum(isinstance(record, TrialResult) and not record.practice for record in records)
 
 
 def once_only(start: Start, record: Record) -> Hashable | None:
     """What the record stands for, if a session can have that only once."""
-    if isinstance(record, Trial):
+    if isinstance(record, TrialResult):
         shown_again = start.protocol.revaluation and record.columns.get("interrupted")
         return None if shown_again else (record.practice, record.trial)
-    if isinstance(record, Step) and record.columns:
+    if isinstance(record, Milestone) and record.columns:
         return (record.name, record.index)
     return None
 
@@ -183,15 +181,15 @@ def check_joins(start: Start, parts: list[tuple[JournalFile, list[Record]]]) -> 
                 raise clash(who, [held_by[key], file])
             if key:
                 held_by[key] = file
-            if key and isinstance(record, Trial):
+            if key and isinstance(record, TrialResult):
                 if record.trial != done[record.practice] + 1:
                     raise gap(who, done[record.practice] + 1, record.trial - 1, record.practice)
                 done[record.practice] = record.trial
-            if isinstance(record, Step) and (record.trial or 0) > done[False]:
+            if isinstance(record, Milestone) and (record.trial or 0) > done[False]:
                 raise gap(who, done[False] + 1, record.trial or 0, practice=False)
             if isinstance(record, End):
                 ended_in = file
-    planned = sum(len(block["trials"]) for block in plan.blocks)
+    planned = len(plan.trials)
     if ended_in and done[False] < planned:
         raise gap(who, done[False] + 1, planned, practice=False)
     blocks = range(len(plan.blocks) if start.protocol.revaluation else 0)
@@ -208,7 +206,9 @@ def describe_file(file: JournalFile) -> str:
     """Enough to tell it from a rival."""
     with suppress(UserError, OSError):
         records = read_records(file.path)
-        trials = [record.trial for record in records if isinstance(record, Trial) and not record.practice]
+        trials = [
+            record.trial for record in records if isinstance(record, TrialResult) and not record.practice
+        ]
         extent = f"trials {trials[0]} to {trials[-1]}" if trials else "no trials"
         if any(isinstance(record, End) for record in records):
             extent += ", finished"

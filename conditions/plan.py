@@ -1,51 +1,60 @@
-"""One session's schedule as plain data, which the journal keeps and the trial flow reads."""
-
-from collections.abc import Mapping, Sequence
-from typing import Any
+"""One session's schedule as the plan, which the journal keeps and the trial flow reads."""
 
 import numpy as np
 
-from conditions.pictures import deck
-from conditions.records import Plan, Planned
+from conditions.planned import TwoStepBlock, TwoStepTrial
+from conditions.records import Plan, Start
 from conditions.schedule import draw_schedule, stream
-from conditions.schema import Protocol
 
-FRACTALS_PER_TASK = 6  # two first-stage pictures, and two in each second state
+FRACTALS_PER_BLOCK = 6  # two first-stage pictures, and two in each second state
+COLOURS_PER_BLOCK = 2
 
 
-def draw_task(protocol: Protocol, seed: int, group: str, order: int, practice: bool) -> dict[str, Any]:
+def draw_block(start: Start, *, practice: bool, partial: bool) -> TwoStepBlock:
     """The practice or the main two-step task: its pictures' roles and its trials."""
-    schedule = draw_schedule(protocol, seed, groups=[group], orders=[order], practice=practice)
+    schedule = draw_schedule(
+        start.protocol,
+        start.seed,
+        groups=[start.group],
+        orders=[start.order],
+        practice=practice,
+        built_in_only=partial,
+    )
     arrays = {"state2": schedule.state2, "reward": schedule.reward, "swapped": schedule.swapped}
-    details = {name: values[0].tolist() for name, values in (arrays | schedule.details).items()}
-    details["chances"] = np.round(np.array(details["chances"]), 4).tolist()
-    columns = {name: values[0].tolist() for name, values in schedule.columns.items() if name != "lag"}
-    roles = stream(seed, "practice roles" if practice else "roles")
-    return {
-        "fractals": (FRACTALS_PER_TASK * practice + roles.permutation(FRACTALS_PER_TASK)).tolist(),
-        "colours": (2 * practice + roles.permutation(2)).tolist(),
-        "crossed": int(schedule.crossed[0]),
-        "trials": [
-            {name: values[t] for name, values in details.items()}
-            | {"columns": {name: values[t] for name, values in columns.items()}}
-            for t in range(schedule.state2.shape[1])
-        ],
-    }
+    arrays |= schedule.details
+    arrays["chances"] = np.round(arrays["chances"].astype(float), 4)
+    # The schedule is that of one person, who is row 0 of every array.
+    details = {name: values[0].tolist() for name, values in arrays.items()}
+    columns = {name: values[0].tolist() for name, values in schedule.columns.items()}
+    for name in start.protocol.recomputed({name: values[0] for name, values in schedule.columns.items()}):
+        del columns[name]  # a pause could change it
+
+    trials = []
+    for index in range(schedule.state2.shape[1]):
+        own_details = {name: values[index] for name, values in details.items()}
+        own_cells = {name: values[index] for name, values in columns.items()}
+        trials.append(TwoStepTrial(columns=own_cells, **own_details))
+
+    roles = stream(start.seed, "practice roles" if practice else "roles")
+    fractals = roles.permutation(FRACTALS_PER_BLOCK)
+    colours = roles.permutation(COLOURS_PER_BLOCK)
+    if practice:  # it has pictures and colours of its own
+        fractals += FRACTALS_PER_BLOCK
+        colours += COLOURS_PER_BLOCK
+    return TwoStepBlock(
+        fractals=fractals.tolist(), colours=colours.tolist(), crossed=schedule.crossed.item(), trials=trials
+    )
 
 
-def draw_plan(
-    protocol: Protocol, seed: int, group: str, order: int, pictures: Mapping[str, Sequence[str]]
-) -> Plan:
-    """`pictures` holds the names of each kind's pictures."""
-    if protocol.revaluation and protocol.pictures:
-        conditions = np.take(protocol.pictures.conditions, protocol.pictures.ordered(np.array(order)))
-        practice, blocks = protocol.revaluation.draw_blocks(stream(seed, "revaluation"), conditions.tolist())
-    else:
-        practice = [draw_task(protocol, seed, group, order, True)] if protocol.practice_trials else []
-        blocks = [draw_task(protocol, seed, group, order, False)]
-
-    decks = {kind: deck(stream(seed, f"{kind} deck"), names) for kind, names in pictures.items()}
-    trials: list[Planned] = [trial for block in practice + blocks for trial in block["trials"]]
-    for columns in (trial["columns"] for trial in trials if decks):
-        columns["picture_id"] = next(decks[columns["picture"]])
-    return Plan(practice=practice, blocks=blocks)
+def draw_plan(start: Start, *, partial: bool = False) -> Plan:
+    """The plan that the session's seed gives. A `partial` one is drawn without running a lab's code."""
+    protocol = start.protocol
+    if protocol.revaluation:
+        names = protocol.revaluation.block_conditions(protocol, np.array(start.order))
+        practice, blocks = protocol.revaluation.draw_blocks(stream(start.seed, "revaluation"), names.tolist())
+        return Plan(practice=practice, blocks=blocks, partial=partial)
+    practice_blocks = []
+    if protocol.practice_trials:
+        practice_blocks.append(draw_block(start, practice=True, partial=partial))
+    main_block = draw_block(start, practice=False, partial=partial)
+    return Plan(practice=practice_blocks, blocks=[main_block], partial=partial)

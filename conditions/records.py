@@ -4,13 +4,15 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 
+from conditions.column import Cells
+from conditions.planned import PlannedTrial, RevaluationBlock, TwoStepBlock
 from conditions.schema import Protocol
 
-JOURNAL_FORMAT = 1
+# Format 1 opens as it is. Format 2 adds corrections, and to the protocol `assignment` and own conditions.
+JOURNAL_FORMAT = 2
 Kind = Literal["real", "pilot", "simulated"]
 KINDS = get_args(Kind)  # never pooled: a study is analysed and exported as the first kind that it has
-Planned = dict[str, Any]  # one block or one trial of the plan; a trial's "columns" go to the trial table
-Cell = int | float | str | None
+Blocks = Annotated[list[TwoStepBlock] | list[RevaluationBlock], Field(union_mode="left_to_right")]
 
 
 class Signed(BaseModel):
@@ -49,6 +51,7 @@ class Resume(Sitting):
 
 
 class Note(Signed):
+    format: int = 1  # a note has not changed since, so an older twostep can still read it
     record: Literal["note"] = "note"
 
 
@@ -70,10 +73,21 @@ class Plan(BaseModel):
     """The whole schedule and wording, so that no later edit or version can alter a session under way."""
 
     record: Literal["plan"] = "plan"
-    practice: list[Planned]
-    blocks: list[Planned]
+    practice: Blocks
+    blocks: Blocks
     words: dict[str, Any] = {}
     pictures: dict[str, int] = {}  # the set that the pictures were drawn from, with each file's size
+    # Drawn again by `salvage`, without the study's files or a lab's code. A resumed session draws it whole.
+    partial: bool = False
+
+    @property
+    def trials(self) -> list[PlannedTrial]:
+        """The real trials, in order."""
+        return [trial for block in self.blocks for trial in block.trials]
+
+    @property
+    def practice_trials(self) -> list[PlannedTrial]:
+        return [trial for block in self.practice for trial in block.trials]
 
 
 class Begin(BaseModel):
@@ -82,7 +96,7 @@ class Begin(BaseModel):
     record: Literal["begin"] = "begin"
     trial: int
     practice: bool
-    columns: dict[str, Cell]
+    columns: Cells
 
 
 class Event(BaseModel):
@@ -96,22 +110,24 @@ class Event(BaseModel):
     value: str | None = None
 
 
-class Trial(BaseModel):
+class TrialResult(BaseModel):
+    """A trial has ended, or was broken off."""
+
     record: Literal["trial"] = "trial"
     trial: int
     practice: bool
-    columns: dict[str, Cell]
+    columns: Cells
     events: list[Event] = []
 
 
-class Step(BaseModel):
+class Milestone(BaseModel):
     """Something outside the trials was completed: the instructions, a quiz, a count of tones, a query."""
 
     record: Literal["step"] = "step"
     name: str
     index: int = 0
     trial: int | None = None  # the trial whose row takes its columns
-    columns: dict[str, Cell] = {}
+    columns: Cells = {}
 
 
 class Pause(BaseModel):
@@ -125,5 +141,5 @@ class End(BaseModel):
     bonus: float
 
 
-Record = Start | Resume | Note | Correction | Plan | Begin | Trial | Step | Pause | End
+Record = Start | Resume | Note | Correction | Plan | Begin | TrialResult | Milestone | Pause | End
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])

@@ -1,14 +1,18 @@
 """The one-step revaluation task (Sharp, Dolan and Eldar, Study 1): its settings and its schedule."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import model_validator
 
-from conditions.pictures import picture_kinds
+from conditions.column import Cells
+from conditions.pictures import picture_kind
+from conditions.planned import Query, RevaluationBlock, RevaluationTrial
 from conditions.settings import Seconds, Settings, Share, setting
 
-TRANSITIONS = np.array(["common", "rare", "other"])
+if TYPE_CHECKING:
+    from conditions.schema import Protocol
+
 FRACTALS_PER_BLOCK = 5  # two actions and three states
 PRACTICE_BLOCKS = 3  # taken in turn until one is passed
 
@@ -30,7 +34,8 @@ class Revaluation(Settings):
                 "revaluation.common must exceed revaluation.rare, the two must sum to at most 1, and "
                 "revaluation.practice_common must exceed 0.5"
             )
-        for key in ["common", "rare", *["practice_common"] * self.practice]:
+        keys = ["common", "rare", "practice_common"] if self.practice else ["common", "rare"]
+        for key in keys:
             count = getattr(self, key) * self.actions / 2
             if abs(count - round(count)) > 1e-6:
                 raise ValueError(
@@ -39,46 +44,53 @@ class Revaluation(Settings):
                 )
         return self
 
+    def check_protocol(self, protocol: "Protocol") -> None:
+        if [*protocol.built_in_conditions, *protocol.own_conditions] != ["pictures"]:
+            raise ValueError(
+                "[revaluation] needs [pictures], and cannot have [stroop], [tones] or a condition of your own"
+            )
+
+    def block_conditions(self, protocol: "Protocol", order: np.ndarray) -> np.ndarray:
+        """The names of the blocks, along a further axis, for each of these block orders."""
+        assert protocol.pictures
+        return np.take(protocol.pictures.conditions, protocol.pictures.ordered(order))
+
+    def transitions(self, practice: bool) -> list[str]:
+        """Those of one action in one block, with exactly their frequencies."""
+        each = self.actions // 2
+        common = round(each * (self.practice_common if practice else self.common))
+        rare = round(each * (1 - self.practice_common if practice else self.rare))
+        return ["common"] * common + ["rare"] * rare + ["other"] * (each - common - rare)
+
     def draw_block(
         self, rng: np.random.Generator, condition: str, fractals: list[int], practice: bool
-    ) -> dict[str, Any]:
+    ) -> RevaluationBlock:
         """Action k commonly leads to state k, rarely to the other telling state, else to state 2."""
-        each = self.actions // 2
-        shares = (self.practice_common, 1 - self.practice_common) if practice else (self.common, self.rare)
-        common, rare = (round(share * each) for share in shares)
-        kind = np.tile(np.repeat([0, 1, 2], [common, rare, each - common - rare]), 2)
-        action = np.repeat([0, 1], each)
-        state = np.choose(kind, [action, 1 - action, 2])
-        picture = picture_kinds(np.array([condition]), TRANSITIONS[kind])
-        trials = [
-            {
-                "action": int(action[t]),
-                "state": int(state[t]),
-                "swapped": int(rng.integers(2)),
-                "columns": {
-                    "condition": condition,
-                    "transition": str(TRANSITIONS[kind[t]]),
-                    "picture": str(picture[t]),
-                },
+        unshuffled = [(action, transition) for action in (0, 1) for transition in self.transitions(practice)]
+        trials = []
+        for index in rng.permutation(self.actions):
+            action, transition = unshuffled[index]
+            state = {"common": action, "rare": 1 - action, "other": 2}[transition]
+            cells: Cells = {
+                "condition": condition,
+                "transition": transition,
+                "picture": picture_kind(condition, transition),
             }
-            for t in rng.permutation(self.actions)
-        ]
-        queries = [{"state": int(state), "swapped": int(rng.integers(2))} for state in rng.permutation(2)]
-        return {"condition": condition, "fractals": fractals, "trials": trials, "queries": queries}
+            swapped = int(rng.integers(2))
+            trials.append(RevaluationTrial(action=action, state=state, swapped=swapped, columns=cells))
+        queries = [Query(state=int(state), swapped=int(rng.integers(2))) for state in rng.permutation(2)]
+        return RevaluationBlock(condition=condition, fractals=fractals, trials=trials, queries=queries)
 
     def draw_blocks(
         self, rng: np.random.Generator, conditions: list[str]
-    ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    ) -> tuple[list[RevaluationBlock], list[RevaluationBlock]]:
         """The practice blocks and the real ones, each with fractals of its own."""
         names = ["neutral"] * PRACTICE_BLOCKS + conditions
-        sets = rng.permutation(len(names))
-        blocks = [
-            self.draw_block(
-                rng,
-                name,
-                (sets[index] * FRACTALS_PER_BLOCK + rng.permutation(FRACTALS_PER_BLOCK)).tolist(),
-                practice=index < PRACTICE_BLOCKS,
-            )
-            for index, name in enumerate(names)
-        ]
-        return blocks[: PRACTICE_BLOCKS * self.practice], blocks[PRACTICE_BLOCKS:]
+        fractal_sets = rng.permutation(len(names))
+        blocks = []
+        for index, name in enumerate(names):
+            fractals = fractal_sets[index] * FRACTALS_PER_BLOCK + rng.permutation(FRACTALS_PER_BLOCK)
+            blocks.append(self.draw_block(rng, name, fractals.tolist(), practice=index < PRACTICE_BLOCKS))
+        # Practice is drawn even if it is not run, so that leaving it out changes no other block.
+        practice = blocks[:PRACTICE_BLOCKS] if self.practice else []
+        return practice, blocks[PRACTICE_BLOCKS:]

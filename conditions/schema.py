@@ -1,29 +1,31 @@
 """Every setting of a protocol, with its default and its limits."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
-from conditions.columns import DEFAULT_COMMON_PROBABILITY
+from conditions.built_in import BUILT_IN_CONDITIONS
+from conditions.column import Column
+from conditions.columns import COLUMNS, DEFAULT_COMMON_PROBABILITY
+from conditions.condition import Arrays, Condition, Declaration, Factor
 from conditions.errors import suggest
 from conditions.exclusion_sets import EXCLUSION_SETS
-from conditions.pictures import Pictures, block_orders
+from conditions.pictures import Pictures
 from conditions.revaluation import Revaluation
-from conditions.settings import Addition, Seconds, Settings, Share, setting
+from conditions.settings import Seconds, Settings, Share, setting
 from conditions.stroop import Stroop
 from conditions.tones import Tones
 from conditions.walks import Walks
 
-PROTOCOL_FORMAT = 1
+PROTOCOL_FORMAT = 2  # format 1 lacks `assignment` and a lab's own conditions, and opens as it is
 MOST_TRIALS = 10_000
 # The keys that have the same name on Windows, macOS and Linux.
 KEY_NAMES = [
     *"abcdefghijklmnopqrstuvwxyz0123456789",
     *("space", "return", "escape", "tab", "left", "right", "up", "down", "comma", "period", "slash"),
 ]
-ScreenEvent = Literal[
-    "cue", "stage1", "digits", "mask", "picture", "stage2", "outcome", "probe", "feedback", "action"
-]
+TASK_EVENTS = ("stage1", "stage2", "outcome", "action")
 
 
 def known_key(name: str) -> str:
@@ -74,7 +76,7 @@ class Display(Settings):
     screen: int = setting(0, "Which screen, from 0.", ge=0)
     font: str = setting("", "A font file, for scripts that DejaVu Sans lacks.")
     photodiode: bool = setting(False, "Show a patch in the top left corner for a photodiode.")
-    photodiode_events: list[ScreenEvent] = setting(["stage1", "outcome"], "The patch is white during these.")
+    photodiode_events: list[str] = setting(["stage1", "outcome"], "The patch is white during these.")
 
 
 class Sound(Settings):
@@ -103,8 +105,9 @@ class Analysis(Settings):
                 f"analysis.exclusions is no known set. {suggest(self.exclusions, EXCLUSION_SETS)}"
             )
         rules = {rule: None for rules in EXCLUSION_SETS.values() for rule in rules}
-        for rule in self.thresholds.keys() - rules:
-            raise ValueError(f"analysis.thresholds.{rule} is no known rule. {suggest(rule, rules)}")
+        for rule in self.thresholds:
+            if rule not in rules:
+                raise ValueError(f"analysis.thresholds.{rule} is no known rule. {suggest(rule, rules)}")
         return self
 
     @property
@@ -112,7 +115,7 @@ class Analysis(Settings):
         return EXCLUSION_SETS[self.exclusions] | self.thresholds
 
 
-class Agent(Settings):
+class AgentSettings(Settings):
     """Simulated participants, apart from their learning."""
 
     rt: Seconds = setting(0.6, "Their median response time.")
@@ -120,6 +123,16 @@ class Agent(Settings):
     stroop_error: Share = setting(0.14, "Their chance of a wrong answer to a Stroop probe.")
     count_error: float = setting(3.0, "The SD of their error in a count of tones.", ge=0)
     query_error: Share = setting(0.25, "Their chance of a wrong answer to a revaluation query.")
+
+
+class OwnCondition(BaseModel):
+    """A lab's condition, as data. Only conditions/own_code.py runs it."""
+
+    file: str
+    settings: dict[str, Any]
+    source: str = ""  # the file's content travels with the protocol, so that the journal records it
+    declared: Declaration | None = None  # None until its code has been run
+    unreadable: str = Field(default="", exclude=True)  # why there is no source; only running it needs one
 
 
 class Protocol(Settings):
@@ -154,55 +167,118 @@ class Protocol(Settings):
     display: Display = Display()
     sound: Sound = Sound()
     analysis: Analysis = Analysis()
-    agent: Agent = Agent()
+    agent: AgentSettings = AgentSettings()
+    # Each is a table of protocol.toml that names a Python file.
+    own_conditions: dict[str, OwnCondition] = Field(default={})
 
-    @field_validator("stroop", "tones", "pictures", "revaluation", mode="before")
+    @model_validator(mode="before")
+    @classmethod
+    def _not_newer(cls, settings: Any) -> Any:
+        # Before all else, since a newer protocol has settings that would be called mistakes.
+        number = settings.get("format") if isinstance(settings, dict) else None
+        if isinstance(number, int) and number > PROTOCOL_FORMAT:
+            raise ValueError(f"format = {number} is from a newer twostep. Update twostep")
+        return settings
+
+    @field_validator(*BUILT_IN_CONDITIONS, "revaluation", mode="before")
     @classmethod
     def _switch(cls, value: Any) -> Any:
-        return ({} if value else None) if isinstance(value, bool) else value
+        """`true` stands for the table with its defaults, and `false` for none."""
+        if isinstance(value, bool):
+            return {} if value else None
+        return value
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        if self.format > PROTOCOL_FORMAT:
-            raise ValueError(f"format = {self.format} is from a newer twostep. Update twostep")
         if len({group.casefold() for group in self.groups}) < len(self.groups):
             raise ValueError("groups names a group twice. Remove one")
         if 0 < len(self.walks.values) < self.trials:
             raise ValueError(
                 f"walks.file has {len(self.walks.values)} rows for {self.trials} trials. Add rows"
             )
-        if self.stroop and self.stroop.digits + self.stroop.mask > self.timing.response_window:
-            raise ValueError("stroop.digits and stroop.mask outlast timing.response_window. Shorten them")
-        if self.tones:
-            self.tones.open_slots(self.timing.response_window)
-            if self.timing.end_on_response:
-                raise ValueError("tones need trials of one length. Set timing.end_on_response = false")
-            if self.timing.between_trials < (least := 0.3 + self.sound.latency):
-                raise ValueError(
-                    f"tones are scheduled in the gap. Raise timing.between_trials to {least:g} or more"
-                )
-            for group in set(self.tones.groups) - set(self.groups):
-                raise ValueError(f"tones.groups names {group!r}, which is not in groups. Add it there")
-        if self.revaluation and (self.stroop or self.tones or not self.pictures):
-            raise ValueError("[revaluation] needs [pictures], and cannot have [stroop] or [tones]")
+        for condition in self.built_in_conditions.values():
+            condition.check_protocol(self)
+        if self.revaluation:
+            self.revaluation.check_protocol(self)
+        if not self.own_conditions:  # or it is checked once their code has run
+            self.check_declarations()
         return self
 
+    def check_declarations(self) -> None:
+        events = list(TASK_EVENTS)
+        for kind in BUILT_IN_CONDITIONS.values():
+            events += kind.events
+        for declared in self.own_declarations.values():
+            events += declared.events
+        for event in self.display.photodiode_events:
+            if event not in events:
+                raise ValueError(
+                    f"display.photodiode_events names {event!r}, which is no screen. {suggest(event, events)}"
+                )
+
     @property
-    def additions(self) -> dict[str, Addition]:
-        return {name: value for name, value in self if isinstance(value, Addition)}
+    def built_in_conditions(self) -> dict[str, Condition]:
+        """Those that this protocol has."""
+        tables = {name: getattr(self, name) for name in BUILT_IN_CONDITIONS}
+        return {name: table for name, table in tables.items() if table}
+
+    @property
+    def own_declarations(self) -> dict[str, Declaration]:
+        return {name: own.declared for name, own in self.own_conditions.items() if own.declared}
+
+    @property
+    def declarations(self) -> dict[str, Declaration]:
+        """What each of its conditions declares. This runs no code of the lab's."""
+        built_in = {name: one.declaration(self.trials) for name, one in self.built_in_conditions.items()}
+        return built_in | self.own_declarations
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        """Every column that its trial table can have, in their order."""
+        columns = dict(COLUMNS)
+        for declared in self.own_declarations.values():
+            columns |= declared.columns
+        return columns
+
+    @property
+    def factors(self) -> dict[str, Factor]:
+        factors: dict[str, Factor] = {}
+        for declared in self.declarations.values():
+            factors |= declared.factors
+        return factors
+
+    @property
+    def own_factors(self) -> dict[str, list[str]]:
+        """The levels of each factor that none of the papers' regressions tests."""
+        return {name: factor.levels for name, factor in self.factors.items() if not factor.regression}
 
     @property
     def orders(self) -> int:
         """How many block orders are counterbalanced."""
-        return len(block_orders(len(self.pictures.conditions))) if self.pictures else 1
+        return math.lcm(*(declared.block_orders for declared in self.declarations.values()))
+
+    def recomputed(self, table: Arrays) -> Arrays:
+        """The columns that follow from a session's others, and so are not kept in its journal."""
+        columns: Arrays = {}
+        for condition in self.built_in_conditions.values():
+            columns |= condition.recomputed(table)
+        return columns
 
     def screen_durations(self) -> dict[str, float]:
-        """The settings that are rounded to frames."""
-        keys = {
-            "timing": ["response_window", "outcome", "between_trials"],
-            "stroop": ["cue", "digits", "mask", "probe", "feedback"],
-            "pictures": ["duration"],
-            "revaluation": ["outcome"],
+        """The settings that are rounded to frames, by their dotted keys."""
+        durations = {
+            "timing.response_window": self.timing.response_window,
+            "timing.outcome": self.timing.outcome,
+            "timing.between_trials": self.timing.between_trials,
         }
-        tables = {name: table for name, table in self if name in keys and table}
-        return {f"{name}.{key}": getattr(table, key) for name, table in tables.items() for key in keys[name]}
+        for name, declared in self.declarations.items():
+            for key, seconds in declared.screen_durations.items():
+                durations[f"{name}.{key}"] = seconds
+        if self.revaluation:
+            durations["revaluation.outcome"] = self.revaluation.outcome
+        return durations
+
+    def trial_seconds(self, stage: float) -> float:
+        """From one two-step trial's start to the next one's, if each stage lasts `stage` seconds."""
+        added = sum(declared.added_seconds for declared in self.declarations.values())
+        return 2 * stage + self.timing.outcome + self.timing.between_trials + added

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from conditions.protocol import TABLES, Protocol, toml_value
+from conditions.files import toml_value
+from conditions.protocol import TABLES, Protocol
 from conditions.settings import AS_IN_THE_PAPER
 
 OPENING = """# Settings

@@ -1,12 +1,11 @@
 """Choosing a study's pictures: from the lab's folders, from OASIS by its ratings, or stand-ins."""
 
-import csv
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from conditions.errors import UserError, listed
-from conditions.files import read_text
+from conditions.files import Rows, read_rows
 from conditions.pictures import Pictures
 
 MOST_PICTURES = 3000
@@ -17,6 +16,7 @@ NOT_PICTURES = {".txt", ".md", ".csv", ".tsv", ".json", ".db", ".ini", ".pdf", "
 # What computers, NAS boxes and archives keep for themselves: .trash, @eaDir, #recycle, $RECYCLE.BIN.
 HIDDEN = (".", "@", "#", "$", "__MACOSX")
 REMEDY = 'Add the pictures, or set pictures.source = "stand-ins" to run on marked placeholders.'
+OASIS_COLUMNS = ("theme", "valence_mean", "arousal_mean")
 
 PictureSet = dict[str, list[str]]  # each kind's pictures, named by their paths from the picture folder
 
@@ -47,30 +47,45 @@ def file_sizes(folder: Path, chosen: PictureSet) -> dict[str, int]:
     return {name: file.stat().st_size if file.is_file() else 0 for name, file in files.items()}
 
 
+def is_oasis_header(row: list[str]) -> bool:
+    return set(OASIS_COLUMNS) <= {cell.strip().lower() for cell in row}
+
+
+def count_oasis_headers(rows: Rows) -> int:
+    return sum(is_oasis_header(row) for row in rows)
+
+
+def oasis_rating(cells: dict[str, str]) -> Rated | None:
+    """None if the row lacks its theme or a rating from 1 to 7."""
+    theme = " ".join(cells.get("theme", "").split())
+    try:
+        valence = float(cells["valence_mean"].replace(",", "."))
+        arousal = float(cells["arousal_mean"].replace(",", "."))
+    except (KeyError, ValueError):
+        return None
+    if theme and 1 <= valence <= 7 and 1 <= arousal <= 7:
+        return Rated(f"{theme}.jpg", valence, arousal)
+    return None
+
+
 def read_oasis(folder: Path, nudes: bool) -> list[Rated]:
     file = folder / "OASIS.csv"
-    lines = read_text(file).splitlines()
-    needed = ("theme", "valence_mean", "arousal_mean")
-    top = next((n for n, line in enumerate(lines) if all(name in line.lower() for name in needed)), None)
+    rows = read_rows(file, count_oasis_headers)
+    top = next((index for index, row in enumerate(rows) if is_oasis_header(row)), None)
     if top is None:
         raise UserError(f"{file} lacks Theme, Valence_mean or Arousal_mean. Use the file that OASIS ships.")
-    header, *rows = csv.reader(lines[top:], delimiter=max(",;\t", key=lines[top].count))
+    header = [name.strip().lower() for name in rows[top]]
     on_disk = {path.name.casefold(): path.name for path in folder.glob("images/*")}
     rated = []
-    for number, row in enumerate(rows, top + 2):
-        cells = {x.strip().lower(): " ".join(cell.split()) for x, cell in zip(header, row, strict=False)}
-        if not any(cells.values()):
+    for line, row in enumerate(rows[top + 1 :], top + 2):
+        if not "".join(row).strip():
             continue
-        try:
-            name = cells["theme"] + ".jpg"
-            valence, arousal = (float(cells[key].replace(",", ".")) for key in needed[1:])
-            usable = bool(cells["theme"]) and 1 <= valence <= 7 and 1 <= arousal <= 7
-        except (KeyError, ValueError):
-            usable = False
-        if not usable:
-            raise UserError(f"{file}, line {number} lacks a theme or a 1 to 7 rating. Mend or remove it.")
-        if nudes or not re.search("nude|bdsm", name, re.IGNORECASE):
-            rated.append(Rated("images/" + on_disk.get(name.casefold(), name), valence, arousal))
+        picture = oasis_rating(dict(zip(header, row, strict=False)))
+        if picture is None:
+            raise UserError(f"{file}, line {line} lacks a theme or a 1 to 7 rating. Mend or remove it.")
+        if nudes or not re.search("nude|bdsm", picture.name, re.IGNORECASE):
+            name = on_disk.get(picture.name.casefold(), picture.name)
+            rated.append(picture._replace(name=f"images/{name}"))
     return sorted(rated, key=lambda picture: (picture.arousal, picture.name))
 
 

@@ -7,18 +7,33 @@ from stimuli.sprites import GREY, RED, STAGE_WIDTH, WHITE, Box, Coin, Cross, Mas
 
 # The main task's two states, then the practice's. Each pair differs in lightness as well as in hue.
 STATE_COLOURS = ("#0072b2", "#e69f00", "#6a3d9a", "#b8e186")
-CARD, CARD_X = 0.27, 0.17
+CARD = 0.27  # a fractal's size
+CARD_X = 0.17  # its distance from the middle
+DIGITS_X = 0.46
+BIG_DIGIT = 0.16
+SMALL_DIGIT = 0.08
+BORDER_WIDTH = 0.03
 EXAMPLE_FRACTALS = range(600, 606)  # for instructions: no task uses them
 FIXATION = Text("+", size=0.06).at()
 MISS = Cross().at()
-BORDER = tuple(
-    placed
-    for sign in (-1, 1)
-    for placed in Box(STAGE_WIDTH, 0.03, RED, corner=0).at(0, sign * 0.485)
-    + Box(0.03, 1, RED, corner=0).at(sign * (STAGE_WIDTH / 2 - 0.015), 0)
-)
-DIGITS_X = 0.46
 MASKS = Mask().at(-DIGITS_X) + Mask().at(DIGITS_X)
+
+
+def border(colour: str) -> Scene:
+    """A frame around the stage. It is four bars, since one picture of that size is slow to draw."""
+    across = Box(STAGE_WIDTH, BORDER_WIDTH, colour, corner=0)
+    upright = Box(BORDER_WIDTH, 1, colour, corner=0)
+    x = (STAGE_WIDTH - BORDER_WIDTH) / 2
+    y = (1 - BORDER_WIDTH) / 2
+    return across.at(0, -y) + upright.at(-x, 0) + across.at(0, y) + upright.at(x, 0)
+
+
+BORDER = border(RED)
+
+
+def in_order(fractals: Sequence[int], swapped: int) -> Sequence[int]:
+    """Two fractals, from left to right."""
+    return fractals[::-1] if swapped else fractals
 
 
 def pair(
@@ -31,14 +46,13 @@ def pair(
 ) -> Scene:
     """Two fractals, left then right, on a panel. `marked` is a side."""
     scene = Box(0.72 * scale, 0.38 * scale, colour).at(x, y)
+    places = (x - CARD_X * scale, x + CARD_X * scale)
     for side, fractal in enumerate(fractals):
-        place = x + (2 * side - 1) * CARD_X * scale
         if side == marked:
             for margin, shade in [(0.054, TILE), (0.04, WHITE)]:  # rimmed, to stand out on a pale panel
-                scene += Box((CARD + margin) * scale, (CARD + margin) * scale, shade, corner=0.03).at(
-                    place, y
-                )
-        scene += Fractal(fractal, CARD * scale).at(place, y)
+                size = (CARD + margin) * scale
+                scene += Box(size, size, shade, corner=0.03).at(places[side], y)
+        scene += Fractal(fractal, CARD * scale).at(places[side], y)
     return scene
 
 
@@ -47,13 +61,12 @@ def outcome(rewarded: bool, zero: str, x: float = 0, y: float = -0.32) -> Scene:
 
 
 def digits(values: Sequence[int], bigger_side: int, y: float = 0) -> Scene:
-    return tuple(
-        placed
-        for side, value in enumerate(values)
-        for placed in Text(str(value), size=0.16 if side == bigger_side else 0.08).at(
-            (2 * side - 1) * DIGITS_X, y
-        )
-    )
+    """The two Stroop digits, left then right. One is printed bigger."""
+    scene: Scene = ()
+    for side, x in enumerate([-DIGITS_X, DIGITS_X]):
+        size = BIG_DIGIT if side == bigger_side else SMALL_DIGIT
+        scene += Text(str(values[side]), size=size).at(x, y)
+    return scene
 
 
 def banner(text: str, colour: str = WHITE) -> Scene:
@@ -72,8 +85,8 @@ def page(text: str, illustration: Scene = ()) -> Scene:
 
 
 def options(left: str, right: str) -> Scene:
-    return tuple(
-        placed
-        for x, text in [(-0.3, left), (0.3, right)]
-        for placed in Box(0.52, 0.2, GREY).at(x, -0.08) + Text(text, width=0.47, height=0.18).at(x, -0.08)
-    )
+    scene: Scene = ()
+    for x, text in [(-0.3, left), (0.3, right)]:
+        scene += Box(0.52, 0.2, GREY).at(x, -0.08)
+        scene += Text(text, width=0.47, height=0.18).at(x, -0.08)
+    return scene

@@ -4,69 +4,101 @@ import re
 from pathlib import Path
 from typing import Any
 
+from conditions.built_in import BUILT_IN_CONDITIONS
 from conditions.errors import UserError, listed, suggest
-from conditions.files import read_toml
+from conditions.files import read_toml, toml_key, toml_value
 from conditions.protocol import Protocol, flattened
 
 DEFAULT_FILE = Path(__file__).with_name("words.toml")
 BLANK = re.compile(r"\{(\w+)\}")
 EVERYWHERE = ("left", "right", "proceed", "pause", "trials", "seconds", "per_reward")
 TWO_STEP_ONLY = ("too_slow", "no_reward", "ready", "rest", "last_question", "which_led", "goodbye")
+OPTIONAL_TABLES = (*BUILT_IN_CONDITIONS, "revaluation")  # shown only if the protocol has such a table too
 LONGEST_TEXT = 2000
 
 
 def is_shown(key: str, protocol: Protocol) -> bool:
     """Whether a session of this protocol can show the text."""
     table, _, name = key.partition(".")
-    task = "revaluation" if protocol.revaluation else "two-step"
+    is_two_step = not protocol.revaluation
+    if table in protocol.own_conditions:
+        return False  # its defaults are the lab's own wording, so they need not be repeated
+    if table in OPTIONAL_TABLES:
+        return bool(getattr(protocol, table))
+    if users := [condition for condition, kind in BUILT_IN_CONDITIONS.items() if key in kind.shared_words]:
+        return any(condition in protocol.built_in_conditions for condition in users)
     if table == "key_names":
         return name in dict(protocol.keys).values()
-    if table == "questions" and name in ("stroop", "tones", "revaluation"):
+    if table == "questions" and name in OPTIONAL_TABLES:
         return protocol.instructions and bool(getattr(protocol, name))
     if table in ("questions", "instructions"):
-        return protocol.instructions and task == "two-step"
+        return protocol.instructions and is_two_step
     if table in ("quiz", "next_or_back"):
         return protocol.instructions
-    if table in ("stroop", "tones", "pictures", "revaluation"):
-        return bool(getattr(protocol, table))
-    if table in ("right", "wrong"):
-        return bool(protocol.stroop)
     if table == "practice":
-        return task == "two-step" and protocol.practice_trials > 0
-    return task == "two-step" or table not in TWO_STEP_ONLY
+        return is_two_step and protocol.practice_trials > 0
+    return is_two_step or table not in TWO_STEP_ONLY
 
 
-def load_words(file: Path, protocol: Protocol | None = None) -> dict[str, Any]:
-    """By dotted key. The lab's file must have every text that `protocol` shows; others have defaults."""
-    words = dict(flattened(read_toml(DEFAULT_FILE)))
-    typed = dict(flattened(read_toml(file))) if file.exists() else {}
-    if protocol and not typed:
-        raise UserError(
-            f"{file} is missing or empty. Wait for it to sync, or restore it from a backup. "
-            f"For the English texts, copy {DEFAULT_FILE}."
-        )
-    lacking = [key for key in words if protocol and key not in typed and is_shown(key, protocol)]
-    for key, text in typed.items():
-        if key not in words and not key.startswith("key_names."):
-            raise UserError(f"{file}: {key} is not a text that is shown. {suggest(key, words)}")
-        default = words.get(key, "")
-        if isinstance(default, list) and not (isinstance(text, list) and list(map(type, text)) == [str] * 3):
-            raise UserError(f'{file}: {key} must be ["question", "right answer", "wrong answer"].')
-        if isinstance(default, str) and not (isinstance(text, str) and len(text) <= LONGEST_TEXT):
-            raise UserError(f"{file}: {key} must be text in quotes, of at most {LONGEST_TEXT:,} characters.")
-        allowed = [*EVERYWHERE, *BLANK.findall(str(default))]
-        if unknown := [blank for blank in BLANK.findall(str(text)) if blank not in allowed]:
-            blank = unknown[0]
+def default_words(protocol: Protocol | None) -> dict[str, Any]:
+    """By dotted key: twostep's texts, and those that the lab's own conditions declare."""
+    tables = read_toml(DEFAULT_FILE)
+    own_declarations = protocol.own_declarations if protocol else {}
+    for name, declared in own_declarations.items():
+        if name in tables:
             raise UserError(
-                f"{file}: {key} has {{{blank}}}, which is not filled in. {suggest(blank, allowed)}"
+                f"words.toml already has {name}, so a condition cannot be called that. Rename it."
             )
-        words[key] = text
-    if lacking:
-        raise UserError(
-            f"{file} lacks {listed(lacking)}, which the participant would see in English. "
-            f"Copy what is missing from {DEFAULT_FILE}, and translate it if need be."
-        )
-    return words
+        tables[name] = declared.words
+    return dict(flattened(tables))
+
+
+def words_text(protocol: Protocol) -> str:
+    """The words.toml of a new study."""
+    text = DEFAULT_FILE.read_text(encoding="utf-8")
+    defaults = default_words(protocol)
+    for name, declared in protocol.own_declarations.items():
+        if declared.words:
+            text += f"\n[{name}]\n"
+        for key in declared.words:
+            text += f"{toml_key(key)} = {toml_value(defaults[f'{name}.{key}'])}\n"
+    return text
+
+
+def load_words(file: Path, protocol: Protocol | None = None, *, complete: bool = True) -> dict[str, Any]:
+    """By dotted key. If `complete`, the file must have every text that `protocol` shows."""
+    defaults = default_words(protocol)
+    typed = dict(flattened(read_toml(file))) if file.exists() else {}
+    for key, text in typed.items():
+        if key not in defaults and not key.startswith("key_names."):
+            raise UserError(f"{file}: {key} is not a text that is shown. {suggest(key, defaults)}")
+        check_text(f"{file}: {key}", text, defaults.get(key, ""))
+    if protocol and complete:
+        if not typed:
+            raise UserError(
+                f"{file} is missing or empty. Wait for it to sync, or restore it from a backup. "
+                f"For the English texts, copy {DEFAULT_FILE}."
+            )
+        if lacking := [key for key in defaults if key not in typed and is_shown(key, protocol)]:
+            raise UserError(
+                f"{file} lacks {listed(lacking)}, which the participant would see in English. "
+                f"Copy what is missing from {DEFAULT_FILE}, and translate it if need be."
+            )
+    return defaults | typed
+
+
+def check_text(place: str, text: Any, default: str | list[str]) -> None:
+    """It must be of its default's kind, and have no blank that is not filled in."""
+    if isinstance(default, list):
+        is_question = isinstance(text, list) and [type(item) for item in text] == [str, str, str]
+        if not is_question:
+            raise UserError(f'{place} must be ["question", "right answer", "wrong answer"].')
+    elif not isinstance(text, str) or len(text) > LONGEST_TEXT:
+        raise UserError(f"{place} must be text in quotes, of at most {LONGEST_TEXT:,} characters.")
+    allowed = [*EVERYWHERE, *BLANK.findall(str(default))]
+    for blank in BLANK.findall(str(text)):
+        if blank not in allowed:
+            raise UserError(f"{place} has {{{blank}}}, which is not filled in. {suggest(blank, allowed)}")
 
 
 class Words:
@@ -80,14 +112,17 @@ class Words:
         }
 
     def money(self, amount: float) -> str:
-        return re.sub(r"0{1,2}$", "", f"{amount:.4f}").replace(".", self.texts["decimal_mark"])
+        """With two decimals, or up to four where it needs them."""
+        digits = re.sub(r"0{1,2}$", "", f"{amount:.4f}")
+        return digits.replace(".", self.texts["decimal_mark"])
 
     def fill(self, text: str, **blanks: object) -> str:
-        return BLANK.sub(lambda blank: str((self.blanks | blanks)[blank[1]]), text)
+        values = self.blanks | blanks
+        return BLANK.sub(lambda blank: str(values[blank[1]]), text)
 
     def __call__(self, key: str, **blanks: object) -> str:
         return self.fill(self.texts[key], **blanks)
 
-    def question(self, name: str) -> list[str]:
+    def question(self, key: str) -> list[str]:
         """The question, its right answer and its wrong one."""
-        return [self.fill(text) for text in self.texts[f"questions.{name}"]]
+        return [self.fill(text) for text in self.texts[key]]

@@ -11,9 +11,12 @@ import pytest
 
 from analysis.readers.journals import event_table, read_session
 from conditions.journal import find_journals
+from conditions.plan import draw_plan
 from conditions.protocol import preset
+from conditions.records import Start
 from conditions.study import SessionId, Study
 from experiment.commands.init import create_study
+from experiment.procedures.pictures import deal_pictures
 from experiment.rigs.virtual_rig import VirtualRig
 from experiment.session.preparation import Request, prepare
 from experiment.session.sitting import conduct
@@ -23,6 +26,7 @@ TWOSTEP = str(Path(sysconfig.get_path("scripts")) / "twostep")
 ROOT = Path(__file__).parents[1]
 BARE = {"practice_trials": 0, "instructions": False}
 EVERYTHING = {"stroop": True, "tones": True, "pictures.source": "stand-ins"}
+PICTURE_NAMES = {kind: [f"{kind} {n}" for n in range(7)] for kind in ("neutral", "positive", "threat")}
 MEASURED = ["rt1", "rt2", "late_frames"]
 
 
@@ -34,6 +38,14 @@ def play(study, rig=None, participant="01", **request):
     """Run a sitting without its report. Returns why it stopped, or ""."""
     request = {"agent": "istl", "seed": 1, "say": lambda text: None} | request
     return conduct(prepare(Request(study, participant, **request)), lambda: rig or VirtualRig())
+
+
+def plan_of(protocol, seed, group="", order=0):
+    """The plan of such a session, with PICTURE_NAMES for its pictures."""
+    plan = draw_plan(Start.model_construct(protocol=protocol, seed=seed, group=group, order=order))
+    if protocol.pictures:
+        deal_pictures(plan, seed, PICTURE_NAMES)
+    return plan
 
 
 def journal_of(study, participant="01", session=""):

@@ -20,7 +20,7 @@ from sessions import (
 )
 
 from analysis.readers.journals import read_session
-from conditions.records import End, Step, Trial
+from conditions.records import End, Milestone, TrialResult
 from experiment.session.agent import simulated_trials
 from stimuli.fractals import Fractal
 from stimuli.scenes import CARD, MISS, STATE_COLOURS
@@ -43,7 +43,7 @@ from stimuli.words import DEFAULT_FILE, load_words
 def test_the_flow_and_bulk_simulation_give_the_same_trials(tmp_path, name, changes, group):
     study = make_study(tmp_path, name, changes | {"agent.miss_rate": 0.05})
     assert play(study, group=group) == ""
-    bulk = simulated_trials(journal_of(study).start, None, practice=False).drop(columns="participant")
+    bulk = simulated_trials(journal_of(study).start, study, practice=False).drop(columns="participant")
     assert bulk["choice1"].isna().any()
     pd.testing.assert_frame_equal(trials_of(study).reindex(columns=bulk.columns), bulk, check_dtype=False)
     assert journal_of(study).all(End) == [
@@ -55,7 +55,7 @@ def test_the_table_says_what_was_on_the_screen(tmp_path):
     study, rig = make_study(tmp_path, settings=BARE | {"trials": 30}), Person("j")
     play(study, rig, agent="")
     task = journal_of(study).plan.blocks[0]
-    first, seconds = task["fractals"][:2], [task["fractals"][2:4], task["fractals"][4:]]
+    first, seconds = task.fractals[:2], [task.fractals[2:4], task.fractals[4:]]
     events, trials = events_of(study), trials_of(study)
     shift = next(
         time for time, scene in rig.screens if any(p.sprite in [Fractal(first[0], CARD)] for p in scene)
@@ -67,7 +67,7 @@ def test_the_table_says_what_was_on_the_screen(tmp_path):
         on_the_right = [next(p.sprite.index for p in scene if p.x > 0.1) for scene in (stage1, stage2)]
         panel = next(p.sprite.colour for p in stage2 if isinstance(p.sprite, Box))
         assert on_the_right == [first[row.choice1 - 1], seconds[row.state2 - 1][row.choice2 - 1]]
-        assert panel == STATE_COLOURS[task["colours"][row.state2 - 1]]
+        assert panel == STATE_COLOURS[task.colours[row.state2 - 1]]
         assert any(isinstance(p.sprite, Coin) for p in outcome) == row.reward
     assert set(trials["choice1"]) == {1, 2} and set(trials["key1"]) == {"right"}
     assert trials["rt1"].tolist() == pytest.approx([0.4] * 30)
@@ -127,7 +127,7 @@ def test_the_quiz_repeats_with_the_instructions_until_it_is_passed(tmp_path):
 
     study, rig = make_study(tmp_path, settings={"trials": 1, "practice_trials": 1}), WatchedRig(answer)
     play(study, rig, agent="")
-    assert Step(name="quiz", columns={"attempts": 3}) in journal_of(study).records
+    assert Milestone(name="quiz", columns={"attempts": 3}) in journal_of(study).records
     assert sum("Welcome" in text for text in rig.texts) == 3
     assert len(trials_of(study)) == 1
 
@@ -206,7 +206,7 @@ def test_revaluation_scores_a_block_by_both_queries(tmp_path):
         play(study)
         journal = journal_of(study)
         queries = np.reshape(
-            [step.columns["correct"] for step in journal.all(Step) if step.name == "query"], (5, 2)
+            [step.columns["correct"] for step in journal.all(Milestone) if step.name == "query"], (5, 2)
         )
         assert read_session(journal).blocks["correct"].tolist() == queries.min(axis=1).tolist()
         assert queries.sum() in {0: [10], 1: [0], 0.4: range(1, 10)}[error]
@@ -224,10 +224,10 @@ def test_revaluation_practice_repeats_until_it_is_passed(tmp_path):
     play(study, WatchedRig(press), agent="", seed=2)
     journal = journal_of(study)
     answers = np.reshape(
-        [x.columns["correct"] for x in journal.all(Step) if x.name == "practice query"], (-1, 2)
+        [x.columns["correct"] for x in journal.all(Milestone) if x.name == "practice query"], (-1, 2)
     )
     assert answers.min(axis=1).tolist() == [0] * (len(answers) - 1) + [1] and len(answers) > 1
-    assert sum(trial.practice for trial in journal.all(Trial)) == 20 * len(answers)
+    assert sum(trial.practice for trial in journal.all(TrialResult)) == 20 * len(answers)
 
 
 def test_the_same_seed_and_keys_replay_a_session(tmp_path):

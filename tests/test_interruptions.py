@@ -19,7 +19,7 @@ from sessions import BARE, EVERYTHING, Person, WatchedRig, journal_of, make_stud
 import analysis
 from conditions.errors import UserError
 from conditions.journal import find_journals
-from conditions.records import End, Pause, Resume, Trial
+from conditions.records import End, Pause, Resume, TrialResult
 from conditions.study import Study
 from experiment.engine.journal_writer import JournalWriter
 from experiment.rigs.rig import Playback
@@ -230,7 +230,9 @@ def test_a_broken_revaluation_trial_is_shown_again(tmp_path):
     study = make_study(tmp_path, "revaluation")
     play(study, stop_in_trial(47, lambda rig: setattr(rig, "stop_reason", "closed")))
     play(study)
-    whole = [x.trial for x in journal_of(study).all(Trial) if not x.practice and not x.columns["interrupted"]]
+    whole = [
+        x.trial for x in journal_of(study).all(TrialResult) if not x.practice and not x.columns["interrupted"]
+    ]
     assert whole == list(range(1, 101)) and len(journal_of(study).all(Resume)) == 1
 
 
@@ -240,7 +242,7 @@ def test_damage_inside_a_journal_is_named_and_holds_up_no_one_else(tmp_path, und
     whole = file.read_bytes()
     for old, new, message in [
         (b'{"record":"trial","trial":3,', b"{garbage", "line 9 is damaged"),
-        (b'{"format":1', b'{"format":2', "newer twostep"),
+        (b'{"format":2', b'{"format":3', "newer twostep"),
     ]:
         file.write_bytes(whole.replace(old, new, 1))
         with pytest.raises(UserError, match=message):

@@ -23,7 +23,7 @@ from analysis.pilot.sweep import study_seed
 from analysis.readers.journals import event_table
 from conditions.errors import UserError
 from conditions.journal import find_journals
-from conditions.protocol import protocol_text
+from conditions.protocol_files import protocol_text
 from conditions.study import Study
 from run_experiment import main
 

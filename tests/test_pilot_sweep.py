@@ -19,7 +19,7 @@ from analysis.pilot.studies import STUDIES
 from analysis.pilot.sweep import PROGRESS_FILE, run_job
 from analysis.support.output import table_text
 from conditions.errors import UserError
-from conditions.protocol import protocol_text
+from conditions.protocol_files import protocol_text
 
 SMALL = {"effect": "beta_mb x0.5 by group", "n": [8, 12], "repeats": 2}
 # Dask's command line, in a process that can reach nothing but loopback.

@@ -15,8 +15,8 @@ from conditions.protocol import (
     design_differences,
     load_protocol,
     preset,
-    protocol_text,
 )
+from conditions.protocol_files import protocol_text
 from conditions.schedule import draw_schedule
 from experiment.session.preparation import Request, prepare
 from run_experiment import main
@@ -60,7 +60,7 @@ def test_only_the_papers_values_are_credited_to_it():
         ("analysis.model=itsl", "analysis.model: There is no model called itsl. Did you mean istl?"),
         ("analysis.priors=none.json", "none.json"),
         ("display.font=none.ttf", "display.font"),
-        ("format=2", "newer twostep"),
+        ("format=3", "newer twostep"),
         ("trials", "NAME=VALUE"),
     ],
 )

@@ -6,14 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sessions import PICTURE_NAMES, plan_of
 
-from conditions.pictures import block_orders, deck
-from conditions.plan import draw_plan
+from conditions.pictures import deck, williams_orders
 from conditions.protocol import preset
 from conditions.schedule import draw_schedule
 
 seeds = st.integers(0, 2**32)
-NAMES = {kind: [f"{kind} {n}" for n in range(7)] for kind in ("neutral", "positive", "threat")}
 
 
 @given(seeds)
@@ -76,7 +75,7 @@ def test_tone_numbers_are_uniform_and_the_high_share_varies_by_block():
 def test_transitions_walks_and_rewards_have_their_distributions():
     schedule = draw_schedule(preset("standard"), 0, people=1000)
     chances, rng = schedule.details["chances"], np.random.default_rng(1)
-    assert (schedule.state2[..., 0] == schedule.crossed[:, None]).mean() == pytest.approx(0.7, abs=0.004)
+    assert (schedule.state2[..., 0] == schedule.crossed).mean() == pytest.approx(0.7, abs=0.004)
     assert (schedule.state2.sum(axis=2) == 1).all()
     assert schedule.crossed.mean() == pytest.approx(0.5, abs=0.05)
     assert chances.min() >= 0.25 and chances.max() <= 0.75 + 1e-6
@@ -103,16 +102,16 @@ def test_an_addition_changes_no_other_stream(seed, added):
 
 @given(seeds, st.integers(0, 9))
 def test_pictures_stand_only_on_their_transition(seed, order):
-    task = draw_plan(preset("images"), seed, "", order, NAMES).blocks[0]
-    conditions = [trial["columns"]["condition"] for trial in task["trials"]]
+    task = plan_of(preset("images"), seed, order=order).blocks[0]
+    conditions = [trial.columns["condition"] for trial in task.trials]
     assert [len(set(conditions[t : t + 40])) for t in range(0, 200, 40)] == [1] * 5
     assert len(set(conditions)) == 5
-    for trial in task["trials"]:
-        transition = "common" if trial["state2"][0] == task["crossed"] else "rare"
+    for trial in task.trials:
+        transition = "common" if trial.state2[0] == task.crossed else "rare"
         shows = {f"{transition}-positive": "positive", f"{transition}-threat": "threat"}
-        columns = trial["columns"]
+        columns = trial.columns
         assert columns["picture"] == shows.get(columns["condition"], "neutral")
-        assert columns["picture_id"] in NAMES[columns["picture"]]
+        assert columns["picture_id"] in PICTURE_NAMES[columns["picture"]]
 
 
 @given(seeds, st.integers(2, 9))
@@ -125,7 +124,7 @@ def test_no_picture_repeats_before_its_kind_runs_out(seed, size):
 
 @pytest.mark.parametrize("blocks", [2, 3, 4, 5, 6])
 def test_block_orders_balance_place_and_predecessor(blocks):
-    orders = block_orders(blocks).tolist()
+    orders = williams_orders(blocks).tolist()
     places = Counter(place for order in orders for place in enumerate(order))
     neighbours = Counter(pair for order in orders for pair in pairwise(order))
     assert (len(places), len(set(places.values()))) == (blocks**2, 1)
@@ -134,15 +133,15 @@ def test_block_orders_balance_place_and_predecessor(blocks):
 
 @given(seeds, st.integers(0, 9))
 def test_revaluation_blocks_have_their_exact_frequencies(seed, order):
-    plan = draw_plan(preset("revaluation"), seed, "", order, NAMES)
+    plan = plan_of(preset("revaluation"), seed, order=order)
     for block in plan.blocks:
-        counts = Counter((trial["action"], trial["state"]) for trial in block["trials"])
+        counts = Counter((trial.action, trial.state) for trial in block.trials)
         assert [[counts[action, state] for state in range(3)] for action in (0, 1)] == [[5, 3, 2], [3, 5, 2]]
-        shown_on, _, kind = block["condition"].partition("-")
-        for trial in block["trials"]:
-            marked = counts[trial["action"], trial["state"]] == {"common": 5, "rare": 3}.get(shown_on)
-            assert trial["columns"]["picture"] == (kind if marked else "neutral")
+        shown_on, _, kind = block.condition.partition("-")
+        for trial in block.trials:
+            marked = counts[trial.action, trial.state] == {"common": 5, "rare": 3}.get(shown_on)
+            assert trial.columns["picture"] == (kind if marked else "neutral")
     for block in plan.practice:
-        counts = Counter((trial["action"], trial["state"]) for trial in block["trials"])
+        counts = Counter((trial.action, trial.state) for trial in block.trials)
         assert counts == {(0, 0): 8, (0, 1): 2, (1, 0): 2, (1, 1): 8}
-    assert len({fractal for block in plan.practice + plan.blocks for fractal in block["fractals"]}) == 40
+    assert len({fractal for block in plan.practice + plan.blocks for fractal in block.fractals}) == 40

@@ -9,7 +9,8 @@ from analysis.readers.journals import read_session
 from analysis.selection import select
 from analysis.study_files.export import export
 from conditions.errors import UserError
-from conditions.protocol import preset, protocol_text
+from conditions.protocol import preset
+from conditions.protocol_files import protocol_text
 from experiment.commands.init import create_study
 from experiment.rigs.virtual_rig import VirtualRig
 from experiment.session.preparation import Request, prepare

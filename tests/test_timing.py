@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from sessions import BARE, EVERYTHING, WatchedRig, events_of, journal_of, make_study, play, trials_of
 
 from analysis.study_files.rebuild import write_report
+from conditions.account import Account
 from conditions.protocol import preset
 from conditions.study import Study
 from experiment.rigs.frames import FrameGrid
 from experiment.rigs.virtual_rig import VirtualRig
-from stimuli.sound import tone_buffer
+from stimuli.sound import Tone, tone_buffer
 from stimuli.sprites import Box
 
 UNBROKEN = BARE | {
@@ -87,7 +88,9 @@ def test_a_stall_is_logged_and_shifts_nothing_after_it(tmp_path):
     late = stalled[shifts != 0].iloc[0]
     assert late["onset"] - late["planned_onset"] == pytest.approx(0.1, abs=1e-4)
     assert trials_of(study, "b")["late_frames"].tolist() == [6 * (n == late["trial"]) for n in range(1, 13)]
-    report = write_report(Study(study), journal_of(study, "b"), preset().analysis).read_text(encoding="utf-8")
+    report = write_report(Account(Study(study)), journal_of(study, "b").who, preset().analysis).read_text(
+        encoding="utf-8"
+    )
     assert "by 6 frames in all" in report
 
 
@@ -117,7 +120,7 @@ def test_a_rounded_duration_is_reported(tmp_path, rate, expected):
 
 @pytest.mark.parametrize("rate", [44100, 48000])
 def test_tones_start_on_their_sample_at_their_pitch(rate):
-    buffer = tone_buffer([(0.25, True), (2.5, False)], preset("tones").tones, rate, 0.5)
+    buffer = tone_buffer([Tone(0.25, True), Tone(2.5, False)], preset("tones").tones, rate, 0.5)
     length = rate // 10
     for onset, hertz in [(0.25, 1000), (2.5, 500)]:
         tone = buffer[int(onset * rate) :][:length].copy()

@@ -112,7 +112,7 @@ def test_real_keys_reach_the_trial_table_and_a_report_follows(tmp_path, screen):
     )
     for rt, (shortest, longest) in zip(table[["rt1", "rt2"]].values.ravel(), bounds, strict=True):
         assert shortest < rt < longest + 0.05
-    swapped = [trial["swapped"][0] for trial in journal_of(tmp_path).plan.blocks[0]["trials"]]
+    swapped = [trial.swapped[0] for trial in journal_of(tmp_path).plan.trials]
     assert table["choice1"].tolist() == [
         1 + ((key == "j") ^ x) for (key, _), x in zip(plan, swapped, strict=True)
     ]

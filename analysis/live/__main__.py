@@ -19,7 +19,7 @@ from analysis.models.priors import BUILT_IN
 from analysis.readers.journals import read_session
 from conditions.columns import REQUIRED
 from conditions.errors import UserError
-from conditions.records import Trial
+from conditions.records import TrialResult
 from conditions.schema import Analysis
 from conditions.study import SessionId, Study
 
@@ -43,7 +43,7 @@ class Modeller:
         """Append an update if there is news. After a lag, it goes straight to the latest trial."""
         if not (journal := self.follower.poll()):
             return
-        trials = sum(not trial.practice for trial in journal.all(Trial))
+        trials = sum(not trial.practice for trial in journal.all(TrialResult))
         if trials == self.trials and not closed:
             return
         update = Update(

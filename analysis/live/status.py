@@ -10,7 +10,7 @@ from analysis.live.updates import Estimates, Update
 from analysis.readers.journals import event_table, read_session
 from analysis.tables.pairs import stay_table
 from conditions.journal import Journal
-from conditions.records import Begin, End, Pause, Sitting, Start, Trial
+from conditions.records import Begin, End, Pause, Sitting, Start, TrialResult
 from conditions.schema import Analysis
 
 LONGEST_WAIT = 300  # seconds of silence on a screen that waits for the participant, before it is a worry
@@ -58,8 +58,8 @@ def session_status(journal: Journal, updates: list[Update]) -> Status:
     settings = updates[-1].settings if updates else start.protocol.analysis
     closed = any(update.closed and update.records == len(journal.records) for update in updates)
     state, doing, patience = activity(journal, closed)
-    played = [trial for trial in journal.all(Trial) if not trial.practice]
-    done, total = played[-1].trial if played else 0, sum(len(x["trials"]) for x in journal.plan.blocks)
+    played = [trial for trial in journal.all(TrialResult) if not trial.practice]
+    done, total = played[-1].trial if played else 0, len(journal.plan.trials)
 
     events = event_table(journal)
     pace = events.groupby("trial")["onset"].min().diff().median()  # the median leaves out the rests

@@ -9,27 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from analysis.models import MODELS, Model, get_model
-from analysis.models.distributions import Beta, Gamma, Normal
-from analysis.models.priors import BUILT_IN, AnyPriors, PriorSource, load_priors
+from analysis.models.priors import AnyPriors, PriorSource
 from analysis.models.scores import SCORES
-from analysis.pilot.effects import Effect, read_effect
+from analysis.pilot.effects import LOAD, Effect, read_effect
 from analysis.pilot.score_effects import scaled_to_score
-from analysis.simulation import RT_LOG_SD
+from analysis.simulation import RT_LOG_SD, generating_priors
 from conditions.errors import UserError
-from conditions.protocol import Protocol, load_protocol, parse_value, resolve, toml_value
+from conditions.files import toml_value
+from conditions.own_code import load_conditions
+from conditions.protocol import Protocol, changed, load_protocol, parse_value
 
 StudySource = str | PathLike[str] | Protocol
 MOST_DESIGNS = 500
-SHARP = {  # Sharp, Dolan and Eldar, Figure S4 and Note S1
-    "alpha": Beta(1.76, 0.57),
-    "gamma": Beta(0.5, 3.6),
-    "decay": Beta(1.5, 3.5),
-    "beta_mb": Gamma(0.5, 10, shift=2.5),
-    "beta_mf0": Gamma(0.6, 0.2),
-    "beta_mf1": Gamma(1.02, 1.32),
-    "stick": Normal(0.84, 0.73),
-    "beta2": Gamma(3.03, 0.8),
-}
 
 
 @dataclass(frozen=True)
@@ -50,37 +41,13 @@ class Design:
 
 def session_minutes(protocol: Protocol) -> float:
     """Trials and practice trials, with the gaps between them; not instructions, the quiz or rests."""
-    timing, stroop = protocol.timing, protocol.stroop
+    timing = protocol.timing
     stage = timing.response_window
     if timing.end_on_response:
-        stage = min(stage, protocol.agent.rt * math.exp(RT_LOG_SD**2 / 2)) + timing.chosen
-    seconds = 2 * stage + timing.outcome + timing.between_trials
-    seconds += stroop.cue + stroop.probe + stroop.feedback if stroop else 0
-    seconds += protocol.pictures.duration if protocol.pictures else 0
+        mean_rt = protocol.agent.rt * math.exp(RT_LOG_SD**2 / 2)  # of a log-normal with that median
+        stage = min(stage, mean_rt) + timing.chosen
+    seconds = load_conditions(protocol).trial_seconds(stage)
     return (protocol.trials + protocol.practice_trials) * seconds / 60
-
-
-def generating_priors(
-    model: Model, asked: PriorSource, protocol: Protocol, folder: Path, independent: bool
-) -> tuple[AnyPriors, str]:
-    if asked is None and protocol.analysis.priors and model.name == protocol.analysis.model:
-        asked = folder / protocol.analysis.priors
-    if asked is None or asked == BUILT_IN:
-        return load_priors(model, independent=independent), "the built-in distributions"
-    if asked == "sharp":
-        if lacking := [name for name in model.families if name not in SHARP]:
-            raise UserError(
-                f"--priors sharp has no {lacking[0]}, which {model.name} needs. Take istl or typical."
-            )
-        return load_priors(model, SHARP), "the distributions of Sharp, Dolan and Eldar's recovery"
-    if isinstance(asked, Mapping):
-        return load_priors(model, asked), "the distributions given"
-    if not Path(asked).exists():
-        raise UserError(
-            f"The priors {asked} do not exist. Name a priors.json, a fit's folder, sharp or built-in."
-        )
-    file = Path(asked, model.name, "priors.json") if Path(asked).is_dir() else Path(asked)
-    return load_priors(model, file), f"the distributions in {Path(*file.parts[-2:]).as_posix()}"
 
 
 def parse_values(text: str) -> list[Any]:
@@ -90,17 +57,17 @@ def parse_values(text: str) -> list[Any]:
 
 
 def changed_protocol(study: StudySource, settings: Mapping[str, Any]) -> Protocol:
-    if not isinstance(study, Protocol):
-        return load_protocol(Path(study), settings)
-    own = study.model_dump()
-    own["walks"]["file"] = ""  # it has been read
-    return resolve(own, settings, Path(), f"The {study.name} protocol")
+    if isinstance(study, Protocol):
+        return load_conditions(changed(study, settings))
+    return load_conditions(load_protocol(Path(study), settings))
 
 
 def chosen_models(kind: str, asked: Sequence[str | Model], protocol: Protocol) -> list[str | Model]:
     asked = asked or [protocol.analysis.model, *(protocol.analysis.rivals if kind == "models" else ())]
     if "all" in asked:
-        asked = [*(name for name, x in MODELS.items() if protocol.stroop or not x.by_load), *asked]
+        has_load = LOAD in protocol.factors
+        applicable = [name for name, model in MODELS.items() if has_load or not model.by_load]
+        asked = [*applicable, *asked]
     models = list(dict.fromkeys(get_model(model) for model in asked if model != "all"))
     if len({model.name for model in models}) < len(models):
         raise UserError("Two different models have one name. Give each its own.")

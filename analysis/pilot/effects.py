@@ -9,25 +9,42 @@ import pandas as pd
 
 from analysis.models import Model
 from analysis.models.model import RANGES
+from conditions.built_in import BUILT_IN_CONDITIONS
+from conditions.condition import EffectHelp
 from conditions.errors import UserError, suggest
 from conditions.protocol import Protocol
 
 SYNTAX = re.compile(
     r"\s*(\w+)\s*([-+*×]|(?<=\s)x)\s*(\d{1,6}\.?\d{0,12}|\.\d{1,12})\s+by\s+(\w+)(?:\s*=\s*(\S.*?))?\s*"
 )
-LESSON = """Write --effect "PARAMETER CHANGE by FACTOR", in quotes. The parameter may be a score:
-  "model_based x0.5 by group"               the mean score halved in the last group
-  "beta_mb x0.5 by group=patients"          halved in that group
-  "w -0.2 by load"                          lower by 0.2 under Stroop load
-  "gamma x2 by picture=threat"              doubled on trials with that kind of picture
-  "beta_mb x0.5 by condition=rare-threat"   halved in that block of pictures
-  "beta_mb x0.8 by covariate"               for each SD of a score in which participants differ
-A change adds (+0.2, -0.2) or multiplies (x0.5). With +0 you get the rate of false positives."""
-NEEDS = {
-    "group": "two or more groups. Add them to the protocol, or try --set \"groups=['control','patients']\"",
-    "load": "Stroop load. Add [stroop] to the protocol, or try --set stroop=true",
-    "picture": "a neutral block of pictures, and another. Add [pictures], or try --set pictures=true",
+LOAD = "load"  # the factor by which a model's `by_load` parameters differ
+EFFECT_HELP = {
+    "group": EffectHelp(
+        "beta_mb x0.5 by group=patients",
+        "halved in that group",
+        "two or more groups. Add them to the protocol, or try --set \"groups=['control','patients']\"",
+    ),
+    **{name: about for kind in BUILT_IN_CONDITIONS.values() for name, about in kind.effect_help.items()},
+    "covariate": EffectHelp(
+        "beta_mb x0.8 by covariate", "for each SD of a score in which participants differ", ""
+    ),
 }
+
+
+def example_line(example: str, meaning: str) -> str:
+    quoted = f'"{example}"'
+    return f"  {quoted:42}{meaning}"
+
+
+LESSON = "\n".join(
+    [
+        'Write --effect "PARAMETER CHANGE by FACTOR", in quotes. The parameter may be a score:',
+        example_line("model_based x0.5 by group", "the mean score halved in the last group"),
+        *(example_line(about.example, about.meaning) for about in EFFECT_HELP.values()),
+        "A factor of your own condition works in the same way.",
+        "A change adds (+0.2, -0.2) or multiplies (x0.5). With +0 you get the rate of false positives.",
+    ]
+)
 
 
 # The parameters that weigh each score's values. A hybrid has only w, and weighs model-free values by 1 - w.
@@ -97,7 +114,8 @@ def read_effect(text: str, protocol: Protocol, model: Model) -> Effect:
     if not (match := SYNTAX.fullmatch(text)):
         raise refusal(f"this cannot be read. {LESSON}")
     parameter, sign, number, factor, level = match.groups()
-    multiplies, size = sign not in "+-", float(number) * (-1 if sign == "-" else 1)
+    multiplies = sign not in "+-"
+    size = -float(number) if sign == "-" else float(number)
     if not (weights := weights_of(parameter, model)):
         if parameter in SCORE_WEIGHTS:
             raise refusal(f"{model.name} has no usual weight for {parameter}. Name one of its parameters.")
@@ -109,30 +127,36 @@ def read_effect(text: str, protocol: Protocol, model: Model) -> Effect:
     if factor == "covariate" and multiplies and size == 0:
         raise refusal("a factor for each SD must be above 0. Take one such as x0.8.")
 
-    blocks = protocol.pictures.conditions if protocol.pictures else []
-    blocks = blocks if "neutral" in blocks else []
-    loads = ["free", "load"] if by_load else ["0", "1"]
-    choices: dict[str, Sequence[str]] = {  # the first of each is the usual reference
-        "group": protocol.groups,
-        "load": loads if protocol.stroop else [],
-        "picture": sorted({name.split("-")[-1] for name in blocks}),
-        "condition": sorted(set(blocks), key=lambda name: (name != "neutral", name)),
-        "covariate": ["0", "1"],
-    }
-    if factor not in choices:
-        raise refusal(f"there is no factor {factor}. {suggest(factor, choices)} {LESSON}")
-    if len(levels := choices[factor]) < 2:
-        raise refusal(f"an effect by {factor} needs {NEEDS.get(factor, NEEDS['picture'])}.")
-    if level and factor in ("load", "covariate"):
-        raise refusal(f'{factor} has no levels to choose from. End with "by {factor}".')
-    if not level and factor in ("picture", "condition") and len(levels) > 2:
-        raise refusal(f"say which, as {' or '.join(f'{factor}={name}' for name in levels[1:])}.")
-    allowed = levels if factor == "group" else levels[1:]
-    if (level := level or levels[-1]) not in allowed:
-        raise refusal(f"the change cannot be put in {factor} {level}. {suggest(level, allowed)}")
-    effect = Effect(
-        parameter, weights, multiplies, size, factor, level, next(x for x in levels if x != level)
-    )
-    if by_load and effect.within and factor != "load":
+    try:
+        level, reference = compared_levels(protocol, factor, level)
+    except UserError as error:
+        raise refusal(str(error)) from None
+    if by_load and factor == LOAD:  # such a model has names of its own for the two levels
+        level, reference = "load", "free"
+    effect = Effect(parameter, weights, multiplies, size, factor, level, reference)
+    if by_load and effect.within and factor != LOAD:
         raise refusal(f"{model.name}'s {weights[0]} already differs by load. Take another, as --model daw.")
     return effect
+
+
+def compared_levels(protocol: Protocol, factor: str, asked: str | None) -> tuple[str, str]:
+    """The level in which the change is put, and the one that it is compared with."""
+    choices: dict[str, Sequence[str]] = {name: [] for name in EFFECT_HELP}
+    choices["group"] = protocol.groups
+    choices["covariate"] = ["0", "1"]
+    choices |= {name: declared.levels for name, declared in protocol.factors.items()}
+    if factor not in choices:
+        raise UserError(f"there is no factor {factor}. {suggest(factor, choices)} {LESSON}")
+    levels = choices[factor]  # the first is the usual reference
+    if len(levels) < 2:
+        needs = EFFECT_HELP[factor].needs if factor in EFFECT_HELP else "two or more levels"
+        raise UserError(f"an effect by {factor} needs {needs}.")
+    if asked and factor in (LOAD, "covariate"):
+        raise UserError(f'{factor} has no levels to choose from. End with "by {factor}".')
+    allowed = levels if factor == "group" else levels[1:]
+    if not asked and factor != "group" and len(allowed) > 1:
+        raise UserError(f"say which, as {' or '.join(f'{factor}={name}' for name in allowed)}.")
+    level = asked or levels[-1]
+    if level not in allowed:
+        raise UserError(f"the change cannot be put in {factor} {level}. {suggest(level, allowed)}")
+    return level, next(other for other in levels if other != level)

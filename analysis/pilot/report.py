@@ -16,7 +16,7 @@ from analysis.pilot.report_figures import (
     ranking_figure,
     scatter_figure,
 )
-from analysis.pilot.studies import REGRESSIONS
+from analysis.pilot.studies import regression_name
 from analysis.pilot.summaries import (
     CELL,
     SUMMARIES,
@@ -180,11 +180,7 @@ def add_method(page: Page, pilot: Pilot) -> None:
         lines.append(f"Parameters are drawn from {design.prior_source}.")
         if design.effect:
             rules = [describe_rule(*rule) for rule in design.protocol.analysis.rules.items()]
-            test = (
-                "the model fit"
-                if design.test == "fit"
-                else f"the {REGRESSIONS[design.effect.factor]} regression"
-            )
+            test = "the model fit" if design.test == "fit" else f"the {regression_name(design)} regression"
             lines += [effect_text(design), f"Excluded before {test}: {'; '.join(rules) or 'nobody'}."]
         else:
             lines.append("Every fit finds its own group distributions, and nobody is excluded.")

@@ -12,10 +12,10 @@ from analysis.models.priors import draw_parameters
 from analysis.models.scores import SCORES, scores
 from analysis.models.strength import Rescaling
 from analysis.pilot.designs import Design
-from analysis.pilot.effects import Effect
+from analysis.pilot.effects import LOAD, Effect
 from analysis.readers import Dataset
 from analysis.regression import regress
-from analysis.regression.designs import NotEstimableError
+from analysis.regression.designs import BY_COLUMN, NotEstimableError
 from analysis.selection import Selection, select
 from analysis.simulation import simulate
 from analysis.symptoms import regress_score
@@ -23,13 +23,7 @@ from conditions.errors import UserError
 from conditions.schedule import draw_schedule, stream
 
 ALPHA = 0.05
-REGRESSIONS = {
-    "group": "group",
-    "load": "lag",
-    "picture": "images",
-    "condition": "images",
-    "covariate": "stay",
-}
+BETWEEN_REGRESSIONS = {"group": "group", "covariate": "stay"}  # a condition's factor names its own
 Test = tuple[str, float, float, bool]  # its name, the estimate, its standard error, whether it is significant
 
 
@@ -93,17 +87,25 @@ def study_with_effect(design: Design, n: int, seed: int) -> Dataset:
 
 def planned_test(design: Design) -> tuple[str, str]:
     """The two things whose difference is the test of the effect. The second is empty for a single term."""
-    effect, pictures = design.effect, design.protocol.pictures
+    effect = design.effect
     assert effect
     if effect.factor == "covariate":
         return effect.parameter if design.test == "fit" else "reward:transition:covariate", ""
     if design.test == "fit" and effect.within:
         return f"{effect.parameter}_{effect.level}", f"{effect.parameter}_{effect.reference}"
-    if effect.factor == "load":
-        return "lag0", "lag2"
-    if effect.factor == "picture" and pictures:  # the block that shows the most of them: common before rare
-        return min(name for name in pictures.conditions if name.endswith(effect.level)), "neutral"
+    if factor := design.protocol.factors.get(effect.factor):
+        level = factor.levels[-1] if effect.factor == LOAD else effect.level  # a model may have renamed it
+        if level in factor.contrasts:
+            return factor.contrasts[level]
     return effect.level, effect.reference
+
+
+def regression_name(design: Design) -> str:
+    assert design.effect
+    factor = design.effect.factor
+    if factor in BETWEEN_REGRESSIONS:
+        return BETWEEN_REGRESSIONS[factor]
+    return design.protocol.factors[factor].regression or BY_COLUMN + factor
 
 
 def regression_tests(design: Design, kept: Selection) -> list[Test]:
@@ -111,7 +113,8 @@ def regression_tests(design: Design, kept: Selection) -> list[Test]:
     assert design.effect
     factor = design.effect.factor
     covariates = ["covariate"] if factor == "covariate" else []
-    result = regress(kept.trials, REGRESSIONS[factor], kept.participants, covariates)
+    levels = design.protocol.own_factors.get(factor)
+    result = regress(kept.trials, regression_name(design), kept.participants, covariates, levels=levels)
     rows = list(result.contrasts.itertuples(index=False))
     rows += [row for row in result.coefficients.itertuples(index=False) if factor in row.term.split(":")]
     return [(row[0], row.estimate, row.se, row.p < ALPHA) for row in rows if result.converged]

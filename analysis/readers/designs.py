@@ -65,9 +65,9 @@ def picture_names(plan: Plan) -> set[str]:
         return set(plan.pictures)
     # An earlier version did not record it. But no picture repeats before all of its kind have been dealt.
     dealt: dict[str, list[str]] = {}
-    for trial in (trial for block in plan.practice + plan.blocks for trial in block["trials"]):
-        if name := trial["columns"].get("picture_id"):
-            dealt.setdefault(trial["columns"]["picture"], []).append(name)
+    for trial in plan.practice_trials + plan.trials:
+        if name := trial.columns.get("picture_id"):
+            dealt.setdefault(str(trial.columns["picture"]), []).append(str(name))
     if all(len(set(names)) < len(names) for names in dealt.values()):
         return {name for names in dealt.values() for name in names}
     return set()

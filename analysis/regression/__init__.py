@@ -13,7 +13,7 @@ from analysis.regression.covariates import (
     covariate_table,
     leave_out_loners,
 )
-from analysis.regression.designs import BY_GROUP, DESIGNS, RegressionPlan, require
+from analysis.regression.designs import BY_COLUMN, BY_GROUP, DESIGNS, RegressionPlan, by_column, require
 from analysis.regression.factors import add_groups, add_sessions, choose_groups, choose_sessions
 from analysis.regression.inference import coefficient_tests, contrast_tests
 from analysis.regression.linear import fit_linear
@@ -54,29 +54,36 @@ def regress(
     name: str = "stay",
     participants: pd.DataFrame | None = None,
     covariates: Sequence[str] | str = (),
+    *,
+    levels: Sequence[str] | None = None,
 ) -> Regression:
     """Fit a regression to a trial table.
 
     trials: a trial table.
     name: `stay`, `lag`, `second-stage`, `rt`, `images` or `slowing`. To compare groups, it is `group`
-        (for `stay`), or `group-lag`, `group-images` and so on.
+        (for `stay`), or `group-lag`, `group-images` and so on. `by-stakes` is `stay` by your own column `stakes`.
     participants: a table with a row a participant, which only the covariates need.
     covariates: the columns of that table to adjust for.
+    levels: for `by-`, the order of the column's levels. The first is the reference.
 
     Where people came more than once, session is a term too.
     Data that cannot support the regression raises NotEstimableError, a UserError.
     """
     expect_trials(trials)
     expect(name, str, "name", 'the name of one regression, such as "stay"')
-    design = make_design(trials, name, participants, as_names(covariates, "covariates"))
+    design = make_design(trials, name, participants, as_names(covariates, "covariates"), levels)
     with THREAD_POOLS.limit(limits=1, user_api="blas"):  # threads only slow matrices this small
         return fit_design(name, design)
 
 
 def make_design(
-    trials: pd.DataFrame, name: str, participants: pd.DataFrame | None, covariates: Sequence[str] | str
+    trials: pd.DataFrame,
+    name: str,
+    participants: pd.DataFrame | None,
+    covariates: Sequence[str] | str,
+    levels: Sequence[str] | None = None,
 ) -> RegressionPlan:
-    if name not in DESIGNS and name not in BY_GROUP:
+    if name not in DESIGNS and name not in BY_GROUP and not name.startswith(BY_COLUMN):
         raise UserError(f"There is no regression named {name}. {suggest(name, [*DESIGNS, *BY_GROUP])}")
     people = covariate_table(participants, covariates) if len(covariates) else None
     by_group = name in BY_GROUP
@@ -84,7 +91,10 @@ def make_design(
         require(trials, ["group"], "groups")
     elif "group" in trials:
         trials = trials.drop(columns="group")  # reading it takes time
-    design = DESIGNS[BY_GROUP.get(name, name)](trials)
+    if name.startswith(BY_COLUMN):
+        design = by_column(trials, name.removeprefix(BY_COLUMN), levels)
+    else:
+        design = DESIGNS[BY_GROUP.get(name, name)](trials)
 
     # First settle who and what is in it, since the coding of every term depends on that.
     if people is not None:

@@ -3,7 +3,7 @@
 `factors.py` adds sessions and groups to these, and `covariates.py` adds covariates.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,6 +29,7 @@ from analysis.tables.pairs import (
     second_stage_times,
     stay_pairs,
 )
+from conditions.columns import COLUMNS
 
 LAGS = ("lag0", "lag1", "lag2")
 PICTURE_CONTRASTS = {
@@ -242,6 +243,37 @@ def images(trials: pd.DataFrame) -> RegressionPlan:
     )
 
 
+def by_column(trials: pd.DataFrame, column: str, levels: Sequence[str] | None) -> RegressionPlan:
+    """Model-based choice at each level of a lab's own column. The first level is the reference."""
+    if column in COLUMNS:
+        raise NotEstimableError(f"{column} is one of twostep's own columns, which have their own regressions")
+    require(trials, [column], f"column {column}")
+    pairs = stay_pairs(trials, by=column)
+    # Under a name of ours, since the lab's could be one that the rows have already, such as `stays`.
+    rows = count(pairs.rename(columns={column: "level"}), "reward", "transition", "level")
+    present = levels_of(rows["level"])
+    ordered = [level for level in levels or () if level in present]
+    ordered += [level for level in present if level not in ordered]
+    if len(ordered) < 2:
+        raise NotEstimableError(f"{column} has only one level")
+    reference, *others = ordered
+    within = reward_by_transition(rows)
+    indicators = {f"{column}[{level}]": indicator(rows["level"], level) for level in others}
+    fixed = with_intercept(cross(within, indicators))
+    term = {level: f"reward:transition:{column}[{level}]" for level in others}
+    return RegressionPlan(
+        rows,
+        outcome="stay",
+        predictors=f"reward * transition * {column}",
+        fixed=fixed,
+        random=list(fixed) if len(ordered) <= len(LAGS) else ["intercept", *within],
+        effect={"reward:transition": 1.0} | dict.fromkeys(term.values(), 1 / len(ordered)),
+        contrasts=planned({f"{level} - {reference}": {term[level]: 1} for level in others}),
+        coding=[f"{column} was the later trial's, and each level was compared with {reference} (0/1)"],
+    )
+
+
+BY_COLUMN = "by-"  # with a column's name after it, the name of that regression
 DESIGNS: dict[str, Callable[[pd.DataFrame], RegressionPlan]] = {
     "stay": stay,
     "lag": lag,

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
+from analysis.regression.designs import BY_COLUMN
 from analysis.reports.symptoms import symptom_methods
-from analysis.reports.wording import series
 from analysis.results.study import StudyResults
 from analysis.selection.exclusions import describe_rule
 from conditions.errors import listed
+from conditions.prose import percent, series
 from conditions.protocol import Protocol
 from conditions.schedule import stretches
 
@@ -37,10 +38,6 @@ def methods(results: StudyResults) -> dict[str, str]:
     return {title: " ".join(sentences) for title, sentences in paragraphs.items()}
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.4g}%"
-
-
 def task(protocol: Protocol | None) -> Iterator[str]:
     if protocol is None:
         yield "The data came without a protocol, so the task is not described here."
@@ -48,12 +45,13 @@ def task(protocol: Protocol | None) -> Iterator[str]:
     yield from revaluation(protocol) if protocol.revaluation else two_step(protocol)
     if protocol.groups:
         yield f"The groups were {series(protocol.groups)}."
-    for addition in (stroop, tones, pictures):
-        yield from addition(protocol)
+    for declared in protocol.declarations.values():
+        yield declared.methods
 
 
 def two_step(protocol: Protocol) -> Iterator[str]:
-    timing, walks = protocol.timing, protocol.walks
+    timing = protocol.timing
+    walks = protocol.walks
     practice = f", after {protocol.practice_trials} practice trials" if protocol.practice_trials else ""
     blocks = stretches(protocol)[-1]
     rests = f", in {blocks} blocks with rests between" if blocks > 1 else ""
@@ -89,51 +87,6 @@ def revaluation(protocol: Protocol) -> Iterator[str]:
         )
         if task.practice:
             yield f"A practice block with {percent(task.practice_common)} common transitions came first."
-
-
-def stroop(protocol: Protocol) -> Iterator[str]:
-    if load := protocol.stroop:
-        yield (
-            f"Numerical Stroop load came on {percent(load.share)} of the trials, cued for {load.cue:g} s: "
-            f"two digits flanked the first stage for {1000 * load.digits:g} ms and were masked for "
-            f"{1000 * load.mask:g} ms, and after the outcome there was {load.probe:g} s to say which had "
-            "been the larger in value or in size."
-        )
-        yield (
-            "A trial had lag 0, 1 or 2 when the only load among it and the two before it was on that trial, "
-            "the previous one, or the one before that."
-        )
-
-
-def tones(protocol: Protocol) -> Iterator[str]:
-    if not (sound := protocol.tones):
-        return
-    who = f"Participants in group {series(sound.groups)}" if sound.groups else "Participants"
-    yield (
-        f"{who} counted high tones ({sound.high_hz:,g} Hz) among low ones ({sound.low_hz:,g} Hz), each "
-        f"{1000 * sound.duration:g} ms long, and typed their count every {sound.block} trials, when the "
-        f"share of high tones was drawn anew, uniformly between {sound.high_share_min:g} and "
-        f"{sound.high_share_max:g}."
-    )
-    first, last = (1000 * sound.slot * (slot - 1) for slot in (sound.first_slot, sound.last_slot))
-    if sound.slots_of == "stage":
-        where = f"within each stage ({first:,g} to {last:,g} ms after the stage appeared)"
-    else:
-        where = f"on through the trial's two response windows ({first:,g} to {last:,g} ms into them)"
-    yield (
-        f"Each {sound.number_per} had {sound.fewest} to {sound.most} tones, uniformly, in slots "
-        f"{sound.first_slot} to {sound.last_slot} of {1000 * sound.slot:g} ms, counted {where}."
-    )
-
-
-def pictures(protocol: Protocol) -> Iterator[str]:
-    if shown := protocol.pictures:
-        source = {"oasis": "An OASIS picture", "stand-ins": "A placeholder picture", "folders": "A picture"}
-        yield f"{source[shown.source]} showed for {shown.duration:g} s between a choice and the next state."
-        yield (
-            f"The blocks, in counterbalanced order, were {series(shown.conditions)}; a name says which "
-            "transition showed which kind of picture, and every other transition showed a neutral one."
-        )
 
 
 def participants(results: StudyResults) -> Iterator[str]:
@@ -197,7 +150,9 @@ def regressions(results: StudyResults) -> Iterator[str]:
             details.append("the fit did not converge")
         elif fit.singular:
             details.append("the fit was singular")
-        yield f"{MODELLED[name]} was modelled as {fit.formula} ({'; '.join(details)})."
+        own_factor = name.removeprefix(BY_COLUMN)
+        modelled = MODELLED.get(name) or f"The effect of {own_factor} on repeating a first-stage choice"
+        yield f"{modelled} was modelled as {fit.formula} ({'; '.join(details)})."
     yield "Random effects had a full covariance matrix. Coefficients were tested by Wald z tests."
     if any(len(fit.contrasts) for fit in results.regressions.values()):
         yield (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.fitting import Comparison, Fit
-from analysis.reports.wording import series
+from conditions.prose import series
 
 
 def model_methods(comparison: Comparison) -> Iterator[str]:

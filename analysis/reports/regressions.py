@@ -1,14 +1,16 @@
 """The study report's main effects, and its section for each regression."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
 
 from analysis.regression import FEW_PARTICIPANTS, Regression
+from analysis.regression.designs import BY_COLUMN
 from analysis.reports.page import Page
 from analysis.reports.stay import rt_figure, slowing_figure, stay_figure
 from analysis.reports.wording import p_text
-from analysis.results.effects import COMPARED, main_effects, with_intervals
+from analysis.results.effects import compared_in, main_effects, with_intervals
 from analysis.results.study import StudyResults
 from analysis.selection import Selection
 
@@ -57,6 +59,15 @@ CAPTIONS = {
     "slowing": "The mean second-stage response time after a rare transition, less that after a common one. "
     "Only someone who knows which transition is rare can be slowed by it.",
 }
+
+
+def section_names(tables: Iterable[str]) -> list[str]:
+    """The papers' sections, then one for each of a lab's own factors among these tables."""
+    return [*SECTIONS, *(name for name in tables if name.startswith(BY_COLUMN))]
+
+
+def section_of(name: str) -> Section:
+    return SECTIONS.get(name) or Section(f"First-stage choices by {name.removeprefix(BY_COLUMN)}", [name])
 
 
 def intervals(tests: pd.DataFrame) -> list[str]:
@@ -118,7 +129,7 @@ def add_main_effects(page: Page, results: StudyResults) -> None:
 
 
 def add_section(page: Page, results: StudyResults, name: str) -> None:
-    section = SECTIONS[name]
+    section = section_of(name)
     drawn = {key: results.tables[key] for key in section.tables if len(results.tables.get(key, ()))}
     fit = results.regressions.get(name)
     if not drawn and not fit:
@@ -142,7 +153,11 @@ def add_figure(page: Page, key: str, table: pd.DataFrame) -> None:
     else:
         panels = table.columns.drop(["participant", "reward", "transition", "stay", "pairs"], errors="ignore")
         figure = stay_figure(table, *panels)
-    page.figure(figure, file, f"{CAPTIONS[key]} {BARS}")
+    caption = (
+        CAPTIONS.get(key)
+        or f"Stay probabilities by {key.removeprefix(BY_COLUMN)} on the trial of the choice."
+    )
+    page.figure(figure, file, f"{caption} {BARS}")
     page.tables[f"figures/{file}.csv"] = table
 
 
@@ -157,7 +172,7 @@ def add_regression(page: Page, fit: Regression) -> None:
     is_long = len(fit.coefficients) > LONG_TABLE
     add_tests(page, fit.coefficients, f"{stem}.csv", "; ".join(about) + ".", folded=is_long)
     if len(fit.contrasts):
-        caption = f"Contrasts of {COMPARED[fit.name]}. {JACKKNIFE}"
+        caption = f"Contrasts of {compared_in(fit.name)}. {JACKKNIFE}"
         add_tests(page, fit.contrasts, f"{stem}_contrasts.csv", caption)
     if fit.singular:
         page.text("The fit is singular: participants differ in fewer ways than its random effects allow.")

@@ -12,7 +12,7 @@ from analysis.reports.scores import MEANING
 from analysis.reports.stay import stay_figure
 from analysis.results.session import REWARD_WINDOW, SessionResults, course_table, parameter_table, score_table
 from analysis.selection.exclusions import FLAGGED, NOT_COMPUTED, RULES, describe_rule, describe_value
-from conditions.records import Pause, Signed, Sitting, Step
+from conditions.records import Milestone, Pause, Signed, Sitting
 
 
 def add_summary(page: Page, session: Session) -> None:
@@ -25,7 +25,7 @@ def add_summary(page: Page, session: Session) -> None:
     won = "right answers" if session.protocol.revaluation else "coins"
     due = "Bonus to pay" if session.finished else "Earned so far"
     page.text(f"{due}: {earned.bonus:.2f}, for {earned.rewards} {won}.")
-    for step in journal.all(Step):
+    for step in journal.all(Milestone):
         if step.name == "quiz":
             page.text(f"The quiz was passed at attempt {step.columns['attempts']}.")
         if step.name == "transitions":

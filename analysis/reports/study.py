@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.reports.exclusions import add_exclusions
 from analysis.reports.methods import methods
 from analysis.reports.page import STYLE, Page, new_figure, styled
-from analysis.reports.regressions import SECTIONS, add_main_effects, add_section
+from analysis.reports.regressions import add_main_effects, add_section, section_names
 from analysis.reports.symptoms import add_symptoms
 from analysis.reports.wording import p_text
 from analysis.results.study import StudyResults, TradeOff
@@ -33,7 +33,7 @@ def write_study_report(results: StudyResults, out: Path | str) -> Path:
     for name in ("stay", "slowing"):
         if name in results.tables:
             page.tables[f"{name}.csv"] = results.tables[name]
-    for name in SECTIONS:
+    for name in section_names(results.tables):
         add_section(page, results, name)
         if name == "rt" and results.trade_off:
             add_trade_off(page, results.trade_off)

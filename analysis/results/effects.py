@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from analysis.regression import Regression
-from analysis.regression.designs import BY_GROUP
+from analysis.regression.designs import BY_COLUMN, BY_GROUP
 
 PLANNING = "reward:transition"
 SLOWING = "second-stage slowing (s)"
@@ -24,6 +24,11 @@ COMPARED = {
     "slowing": SLOWING,
     "group-slowing": SLOWING,
 }
+
+
+def compared_in(name: str) -> str:
+    """That of a lab's own factor names it, since two factors can have levels of the same names."""
+    return COMPARED.get(name) or f"{PLANNING} by {name.removeprefix(BY_COLUMN)}"
 
 
 def with_intervals(tests: pd.DataFrame) -> pd.DataFrame:
@@ -49,13 +54,14 @@ def leading_contrasts(fit: Regression) -> pd.DataFrame:
     chosen = fit.contrasts
     if fit.name in BY_GROUP:
         chosen = chosen[chosen["contrast"].isin(fit.group_contrasts)]
-    return chosen.assign(effect=f"{COMPARED[fit.name]}, " + chosen["contrast"])
+    return chosen.assign(effect=f"{compared_in(fit.name)}, " + chosen["contrast"])
 
 
 def main_effects(regressions: dict[str, Regression]) -> pd.DataFrame:
     """Indexed by regression and effect. `adjusted_for` names the covariates."""
     parts = []
-    for name in COMPARED:
+    own_factors = [name for name in regressions if name not in COMPARED]
+    for name in [*COMPARED, *own_factors]:
         if name not in regressions:
             continue
         fit = regressions[name]

@@ -15,7 +15,7 @@ from analysis.selection.exclusions import apply_exclusions
 from analysis.selection.verdicts import Verdict
 from analysis.tables.pairs import stay_table
 from analysis.tables.sessions import changes, numbers
-from conditions.records import Trial
+from conditions.records import TrialResult
 from conditions.schema import Analysis
 from conditions.study import Study
 
@@ -113,7 +113,9 @@ def course_table(trials: pd.DataFrame) -> pd.DataFrame:
 def analyse_session(study: Study, session: Session, settings: Analysis, verdict: Verdict) -> SessionResults:
     events = event_table(session.journal)
     trials = session.trials
-    late = [(x.trial, x.columns.get("late_frames")) for x in session.journal.all(Trial) if not x.practice]
+    late = [
+        (x.trial, x.columns.get("late_frames")) for x in session.journal.all(TrialResult) if not x.practice
+    ]
     results = SessionResults(
         session,
         settings,

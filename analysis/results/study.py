@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.models import Model
 from analysis.regression import Regression, covariate_table, regress
-from analysis.regression.designs import BY_GROUP, DESIGNS, require
+from analysis.regression.designs import BY_COLUMN, BY_GROUP, DESIGNS, require
 from analysis.regression.terms import MAX_LEVELS, NotEstimableError
 from analysis.selection import Selection, expect_selection, usual_model
 from analysis.selection.exclusions import apply_exclusions
@@ -89,12 +89,18 @@ def analyse(
     if covariates:
         covariate_table(dataset.participants, covariates)  # refuse a misspelt name before any long work
 
+    own_factors = dataset.protocol.own_factors if dataset.protocol else {}
     if trials.empty:
         reason = "The data has no two-step trials." if dataset.trials.empty else "Everyone was excluded."
         left_out["stay probabilities, regressions and models"] = reason
     else:
         results.tables = participant_means(trials, left_out)
-        results.regressions = regress_all(trials, selection.participants, covariates, left_out)
+        for column in own_factors:
+            if has(trials, column):
+                results.tables[BY_COLUMN + column] = stay_shares(
+                    stay_pairs(trials, by=column), [column, *CELL]
+                )
+        results.regressions = regress_all(trials, selection.participants, covariates, left_out, own_factors)
         try:
             results.trade_off = stroop_trade_off(trials)
         except NotEstimableError as error:
@@ -103,7 +109,7 @@ def analyse(
     # Whoever was excluded by hand may have withdrawn their consent, and so is in no analysis at all.
     everyone = dataset.trials[~dataset.trials["participant"].isin(selection.excluded_by_hand)]
     if len(trials) < len(everyone):
-        results.everyone = regress_all(everyone, dataset.participants, covariates, {})
+        results.everyone = regress_all(everyone, dataset.participants, covariates, {}, own_factors)
 
     best = results.comparison.fits[results.comparison.best] if results.comparison else None
     results.symptoms = analyse_symptoms(selection, best, covariates=covariates, seed=seed)
@@ -142,14 +148,19 @@ def participant_means(trials: pd.DataFrame, left_out: dict[str, str]) -> dict[st
 
 
 def regress_all(
-    trials: pd.DataFrame, participants: pd.DataFrame, covariates: Sequence[str], left_out: dict[str, str]
+    trials: pd.DataFrame,
+    participants: pd.DataFrame,
+    covariates: Sequence[str],
+    left_out: dict[str, str],
+    own_factors: dict[str, list[str]],
 ) -> dict[str, Regression]:
     found: dict[str, Regression] = {}
-    for name in [*DESIGNS, *BY_GROUP]:
+    levels = {BY_COLUMN + column: own for column, own in own_factors.items()}
+    for name in [*DESIGNS, *BY_GROUP, *levels]:
         if name.startswith("group-") and not {"group", BY_GROUP[name]} <= set(found):
             continue  # the reason has been given already
         try:
-            found[name] = regress_adjusted(trials, name, participants, covariates, left_out)
+            found[name] = regress_adjusted(trials, name, participants, covariates, left_out, levels.get(name))
         except NotEstimableError as error:
             left_out[f"{name} regression"] = error.reason
     return found
@@ -161,15 +172,16 @@ def regress_adjusted(
     participants: pd.DataFrame,
     covariates: Sequence[str],
     left_out: dict[str, str],
+    levels: list[str] | None,
 ) -> Regression:
     """With the covariates. Where the data cannot bear them, without them, and saying so."""
     try:
-        return regress(trials, name, participants, covariates)
+        return regress(trials, name, participants, covariates, levels=levels)
     except NotEstimableError as error:
         if not covariates:
             raise
         reason = error.reason
-    plain = regress(trials, name)
+    plain = regress(trials, name, levels=levels)
     left_out[f"covariates in the {name} regression"] = reason
     plain.notes.insert(0, f"This regression could not be adjusted for the covariates. {reason}")
     return plain

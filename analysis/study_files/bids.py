@@ -14,12 +14,14 @@ from analysis.readers.journals import Session, event_table, read_session
 from analysis.support.output import table_text, write_text
 from analysis.support.results_folder import EARLIER, set_aside
 from conditions.account import Account
-from conditions.columns import BLOCK_COLUMNS, COLUMNS, EVENT_COLUMNS, Column
+from conditions.column import Column
+from conditions.columns import BLOCK_COLUMNS, COLUMNS, EVENT_COLUMNS
 from conditions.errors import UserError
 from conditions.files import read_text
 from conditions.journal import Journal
 from conditions.protocol import Protocol
-from conditions.records import End, Pause, Signed, Sitting, Start, Step
+from conditions.protocol_files import with_code_in_study
+from conditions.records import End, Milestone, Pause, Signed, Sitting, Start
 from conditions.saved_tables import SUFFIXES, SavedTables
 from conditions.study import SessionId, Study
 
@@ -27,6 +29,7 @@ PARTICIPANT_COLUMNS = {
     "group": COLUMNS["group"],
     "kind": Column("str", "Whether a real participant, a pilot or a model played: real, pilot, simulated."),
 }
+UNDECLARED = Column("str", "A condition of the lab's recorded it, and did not declare it.")
 README = """This is a data set of the two-step task, recorded with twostep.
 
 Each sub-*/beh folder holds a session's trial table (_beh.tsv) and the measured time of every event
@@ -39,26 +42,31 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def described(names: Iterable[str], columns: dict[str, Column]) -> dict[str, Any]:
-    return {
-        name: {"Description": columns[name].description}
-        | ({"Units": columns[name].units} if columns[name].units else {})
-        for name in names
-        if name in columns
-    }
+    descriptions = {}
+    for name in names:
+        if name in columns:
+            descriptions[name] = {"Description": columns[name].description}
+            if columns[name].units:
+                descriptions[name]["Units"] = columns[name].units
+    return descriptions
 
 
 def without_paths(protocol: Protocol) -> Protocol:
     """Paths and device names can hold the name of a person or a computer."""
-    settings = protocol.model_dump()
-    settings["display"]["font"] = settings["sound"]["device"] = settings["analysis"]["priors"] = ""
+    settings = with_code_in_study(protocol).model_dump()
+    settings["display"]["font"] = ""
+    settings["sound"]["device"] = ""
+    settings["analysis"]["priors"] = ""
     settings["walks"]["file"] = "walks.csv" if protocol.walks.values else ""
-    if protocol.pictures:
-        settings["pictures"]["folder"] = "stimuli"
+    for name, condition in protocol.built_in_conditions.items():
+        for key in condition.path_settings:
+            del settings[name][key]  # so that it takes its default
     return Protocol.model_validate(settings)
 
 
 def session_facts(session: Session, public: bool) -> dict[str, Any]:
-    journal, start = session.journal, session.journal.start
+    journal = session.journal
+    start = journal.start
     facts = {
         "TaskName": "twostep",
         "Session": start.session,
@@ -68,7 +76,7 @@ def session_facts(session: Session, public: bool) -> dict[str, Any]:
         "BlockOrder": start.order,
         "Bonus": next((end.bonus for end in journal.all(End)), None),
         "Answers": [
-            step.model_dump(include={"name", "columns"}) for step in journal.all(Step) if step.columns
+            step.model_dump(include={"name", "columns"}) for step in journal.all(Milestone) if step.columns
         ],
         "Pauses": len(journal.all(Pause)),
         "Versions": [sitting.versions for sitting in journal.all(Sitting)],
@@ -109,8 +117,9 @@ def write_session(study: Study, session: Session, name: SessionId, public: bool 
         file = saved.file(f"{suffix}.tsv")
         if file.is_file() and not text.encode().startswith(file.read_bytes()):
             retire(saved, session.journal.who)
+    columns = dict.fromkeys(table, UNDECLARED) | session.protocol.columns | BLOCK_COLUMNS
     for suffix, rows, about in [
-        ("beh", table, described(table, COLUMNS | BLOCK_COLUMNS) | session_facts(session, public)),
+        ("beh", table, described(table, columns) | session_facts(session, public)),
         ("events", events, described(events, EVENT_COLUMNS) | {"TaskName": "twostep"}),
     ]:
         if len(rows):
@@ -205,7 +214,8 @@ def sound_journal(account: Account, who: SessionId) -> Journal:
 
 
 def write_tables(account: Account, who: SessionId) -> None:
-    study, journal = account.study, sound_journal(account, who)
+    study = account.study
+    journal = sound_journal(account, who)
     # The person's other sessions too, if this one changes what their files are called.
     misnamed = [
         entry.journal

@@ -20,7 +20,8 @@ from conditions.account import Account
 from conditions.errors import UserError, listed, suggest
 from conditions.files import read_text
 from conditions.journal import Journal
-from conditions.protocol import load_protocol, protocol_text
+from conditions.protocol import load_protocol
+from conditions.protocol_files import protocol_text
 from conditions.schema import Analysis
 from conditions.study import Study
 
@@ -138,7 +139,11 @@ def write_design(copy: Study, journals: list[Journal], rules: Analysis) -> list[
     about_words = [f"words.toml is not the wording of {listed(sessions, 30)}." for _, sessions in others]
     texts = "".join(f"{key} = {json.dumps(text, ensure_ascii=False)}\n" for key, text in words.items())
     write_text(copy.words_file, as_comments(about_words) + texts)
-    return about_protocol + about_words
+    about_code = []
+    for own in protocol.own_conditions.values():
+        write_text(copy.root / own.file, own.source)
+        about_code.append(f"The copy has your {own.file}, comments and all. Read it before you publish.")
+    return about_protocol + about_words + about_code
 
 
 def as_comments(remarks: list[str]) -> str:

@@ -99,13 +99,16 @@ class OrderedTrials:
         return pd.DataFrame(table | columns, copy=False)
 
 
-def stay_pairs(trials: pd.DataFrame) -> pd.DataFrame:
+def stay_pairs(trials: pd.DataFrame, *, by: str | None = None) -> pd.DataFrame:
     """From a trial table, a row for every two complete trials with consecutive numbers in one stretch.
 
     `stay` is whether the first choice repeats. `trial` and `lag` are the later trial's; `reward`,
     `transition`, `picture`, `condition` and its block's `position` are the earlier one's.
+
+    by: one more column, which is taken from the later trial, as text.
     """
-    ordered = OrderedTrials(trials, "transition", "picture", "condition")
+    also_read = [by] if by else []
+    ordered = OrderedTrials(trials, "transition", "picture", "condition", *also_read)
     later = np.flatnonzero(ordered.complete & (ordered.before(ordered.complete) == 1))
     earlier = later - 1
     choice = ordered.numbers("choice1")
@@ -116,6 +119,8 @@ def stay_pairs(trials: pd.DataFrame) -> pd.DataFrame:
     }
     if "condition" in shown:
         shown["position"] = ordered.position()[earlier]
+    if by:
+        shown[by] = ordered.trials[by].convert_dtypes().astype("str").array.take(later)  # 1.0 reads as 1
     return ordered.rows(
         later,
         stay=(choice[later] == choice[earlier]).astype(int),

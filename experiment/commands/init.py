@@ -1,25 +1,41 @@
-"""Making a study folder."""
+"""`twostep init`: making a study folder."""
 
 from pathlib import Path
 
 from analysis.study_files.bids import describe_dataset
 from conditions.errors import UserError
-from conditions.protocol import Protocol, protocol_text
+from conditions.files import read_text
+from conditions.own_code import load_conditions
+from conditions.protocol import Protocol
+from conditions.protocol_files import protocol_text, with_code_in_study
 from conditions.study import Study
-from stimuli.words import DEFAULT_FILE
+from experiment.procedures import make_procedures
+from stimuli.words import words_text
 
 
 def create_study(folder: Path, protocol: Protocol) -> Study:
+    """The file of a lab's own condition is run, to learn its settings and words, and is copied in."""
     study = Study(folder)
     if study.protocol_file.exists():
         raise UserError(f"{folder} is a study already. Edit its protocol.toml, or name a new folder.")
-    for kind in protocol.pictures.kinds if protocol.pictures else [""]:
-        (folder / "stimuli" / kind).mkdir(parents=True, exist_ok=True)
-    for file, text in {
-        study.words_file: DEFAULT_FILE.read_text(encoding="utf-8"),
-        study.private_participants: "participant,exclude,notes\n",
-        study.protocol_file: protocol_text(protocol),
-    }.items():
+    protocol = load_conditions(protocol)
+    procedures = make_procedures(protocol, folder)
+    protocol = with_code_in_study(protocol)
+
+    files = {}
+    for own in protocol.own_conditions.values():
+        file = folder / own.file
+        if file.exists() and read_text(file) != own.source:
+            raise UserError(f"{file} exists, and holds other code. Move it away, or name that file itself.")
+        files[file] = own.source
+    files[study.words_file] = words_text(protocol)
+    files[study.private_participants] = "participant,exclude,notes\n"
+    files[study.protocol_file] = protocol_text(protocol)
+
+    (folder / "stimuli").mkdir(parents=True, exist_ok=True)
+    for procedure in procedures:
+        procedure.set_up_folder()
+    for file, text in files.items():
         file.parent.mkdir(exist_ok=True)
         if not file.exists():
             file.write_text(text, encoding="utf-8")

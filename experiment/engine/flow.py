@@ -1,57 +1,34 @@
 """The trial flow: running trials and screens, recording them, pausing and going on."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from conditions.records import Begin, Cell, End, Pause, Plan, Planned, Record, Step, Trial
+import numpy as np
+
+from conditions.column import Cells
+from conditions.earnings import count_earnings
+from conditions.errors import UserError
+from conditions.planned import PlannedTrial
+from conditions.records import Begin, Milestone, Pause, Plan, Record, TrialResult
 from experiment.engine.journal_writer import JournalWriter
 from experiment.engine.phases import Phase, Question, Shown
 from experiment.engine.presenter import Paused, Presenter
+from experiment.engine.procedure import Procedure
 from experiment.engine.progress import Progress
 from experiment.rigs.rig import Press, Stopped
 from stimuli import scenes
-from stimuli.photos import Photo
 from stimuli.sprites import Scene
 from stimuli.words import Words
 
-Columns = dict[str, Cell]
 T = TypeVar("T")
 
 
-class Part:
-    """A condition's share of a session. Each hook does nothing unless the condition needs it."""
+class Turn(NamedTuple):
+    """A planned trial, and its place in the session."""
 
-    question = ""  # its question in the quiz
-
-    def __init__(self, flow: "Flow") -> None:
-        self.flow, self.words = flow, flow.words
-
-    def opening(self) -> None:
-        """Before anything else, in every sitting."""
-
-    def pages(self) -> list[Scene]:
-        """Its instructions."""
-        return []
-
-    def phases(self, trial: Planned, phases: list[Phase]) -> list[Phase]:
-        """The trial with its additions."""
-        return phases
-
-    def before_trial(self, trial: Planned, phases: list[Phase], start: float) -> None:
-        """In the gap before a trial that will start at that time."""
-
-    def results(self, trial: Planned, shown: Shown, columns: Columns) -> None:
-        """Add its columns, also for a broken trial."""
-
-    def after_trial(self, number: int, practice: bool) -> None:
-        """Between trials, and once more on resuming."""
-
-    def reminder(self) -> str:
-        """What to add to the screen before trials start or go on."""
-        return ""
-
-    def closing(self) -> None:
-        """After the session's last answer."""
+    number: int  # from 1
+    practice: bool
+    planned: PlannedTrial
 
 
 class Flow:
@@ -59,38 +36,45 @@ class Flow:
         self,
         presenter: Presenter,
         plan: Plan,
-        photos: dict[str, Photo],
+        procedures: Sequence[Procedure],
         writer: JournalWriter,
         progress: Progress,
         on_end: Callable[[], None],
     ) -> None:
-        self.presenter, self.plan, self.photos = presenter, plan, photos
-        self.writer, self.progress, self.on_end = writer, progress, on_end
+        self.presenter = presenter
         self.protocol = presenter.protocol
+        self.plan = plan
+        self.procedures = procedures
+        self.writer = writer
+        self.progress = progress
+        self.on_end = on_end
         self.words = Words(plan.words, self.protocol)
-        self.parts: list[Part] = []
-        self.current = (False, 0)  # whether the latest trial is practice, and its number
+        self.turn: Turn | None = None  # the latest
         self.ended = False
-        self.failure: Exception | None = None  # a part's, raised once its trial is on the disk
+        self.failure: Exception | None = None  # a procedure's, raised once its trial is on the disk
+        for procedure in procedures:
+            procedure.flow = self
 
     def record(self, record: Record) -> None:
         self.progress.add(record)
         self.writer.append(record)
 
     def once(
-        self, name: str, step: Callable[[], Columns | None], index: int = 0, trial: int | None = None
-    ) -> Columns:
-        """Take the step, unless an earlier sitting completed it."""
-        if (name, index) not in self.progress.steps:
-            self.record(Step(name=name, index=index, trial=trial, columns=step() or {}))
-        return self.progress.steps[name, index]
+        self, name: str, action: Callable[[], Cells | None], index: int = 0, trial: int | None = None
+    ) -> Cells:
+        """Do it and record the milestone, unless an earlier sitting has. Its cells go to `trial`'s row."""
+        if (name, index) not in self.progress.milestones:
+            cells = action() or {}
+            self.record(Milestone(name=name, index=index, trial=trial, columns=cells))
+        return self.progress.milestones[name, index]
 
     def wait(self, keys: Collection[str], since: float) -> Press:
-        press = self.presenter.listen(keys, since)
+        press = self.presenter.take_key(keys, since)
         assert press
         return press
 
     def pausable(self, screen: Callable[[], T]) -> T:
+        """Show the screen again after each pause."""
         while True:
             try:
                 return screen()
@@ -98,18 +82,23 @@ class Flow:
                 self.pause()
 
     def pause(self) -> None:
-        keys = self.protocol.keys
         if self.ended:
             raise Stopped("quit")
         self.record(Pause(reason="paused"))
         onset = self.presenter.show(scenes.page(self.words("paused")), Question("paused"))
         try:
-            self.wait([keys.proceed], onset)
+            self.wait([self.protocol.keys.proceed], onset)
         except Paused:
             raise Stopped("quit from the pause screen") from None
 
     def ask(self, scene: Scene, keys: Collection[str], question: Question) -> str:
-        return self.pausable(lambda: self.wait(keys, self.presenter.show(scene, question))).key
+        """Show an untimed screen, and return which of the keys is pressed."""
+
+        def screen() -> str:
+            onset = self.presenter.show(scene, question)
+            return self.wait(keys, onset).key
+
+        return self.pausable(screen)
 
     def tell(self, text: str, illustration: Scene = ()) -> None:
         scene = scenes.page(text, illustration) + scenes.hint(self.words("next"))
@@ -118,91 +107,128 @@ class Flow:
     def choose(self, scene: Scene, question: Question) -> int:
         """The side that is taken."""
         sides = self.presenter.sides
-        return sides.index(self.ask(scene + scenes.hint(self.words("choose")), sides, question))
+        key = self.ask(scene + scenes.hint(self.words("choose")), sides, question)
+        return sides.index(key)
 
     def announce(self, text: str) -> None:
         """The screen before trials start or go on."""
 
-        def screen() -> None:  # worded anew after a pause, which restarts a count of tones
-            scene = scenes.page("\n\n".join(filter(None, [text, *(part.reminder() for part in self.parts)])))
-            onset = self.presenter.show(scene + scenes.hint(self.words("next")), Question("page"))
+        def screen() -> None:  # worded anew after a pause, which can change a reminder
+            paragraphs = [text, *(procedure.reminder() for procedure in self.procedures)]
+            scene = scenes.page("\n\n".join(filter(None, paragraphs))) + scenes.hint(self.words("next"))
+            onset = self.presenter.show(scene, Question("page"))
             self.wait([self.protocol.keys.proceed], onset)
 
         self.pausable(screen)
 
     def open(self) -> None:
-        if broken := self.progress.open_trial:
-            columns = broken.columns | {"interrupted": 1}
-            self.record(Trial(trial=broken.trial, practice=broken.practice, columns=columns))
-        for part in self.parts:
-            part.opening()
+        if broken := self.progress.open_trial:  # the last sitting died in it
+            cells = broken.columns | {"interrupted": 1}
+            self.record(TrialResult(trial=broken.trial, practice=broken.practice, columns=cells))
+        for procedure in self.procedures:
+            procedure.opening()
 
-    def trial(
-        self,
-        number: int,
-        practice: bool,
-        trial: Planned,
-        phases: list[Phase],
-        results: Callable[[Shown], Columns],
-    ) -> None:
-        """Show and record one trial. A pause breaks it off at once."""
-        for part in self.parts:
-            phases = part.phases(trial, phases)
+    def run_trial(self, turn: Turn, phases: list[Phase], results: Callable[[Shown], Cells]) -> None:
+        """Show and record one trial, of which the task gives phases and results. A pause breaks it off."""
+        self.turn = turn
+        for procedure in self.procedures:
+            phases = procedure.phases(turn.planned, phases)
+        cells = self.progress.known_beforehand(turn.planned)
+        self.record(Begin(trial=turn.number, practice=turn.practice, columns=cells))
         shown = Shown()
-        planned = self.progress.as_planned(trial)
-        self.current = (practice, number)
-        self.record(Begin(trial=number, practice=practice, columns=planned))
         paused = False
         try:
             start = self.presenter.get_ready(phases)
-            for part in self.parts:
-                part.before_trial(trial, phases, start)
+            for procedure in self.procedures:
+                procedure.before_trial(turn.planned, phases, start)
             self.presenter.play(phases, shown)
         except Paused:
             paused = True
         finally:
-            columns = planned | results(shown) | {"late_frames": shown.late_frames}
-            for part in self.parts:
-                part.results(trial, shown, columns)
-            columns["interrupted"] = int(not shown.finished or bool(self.failure))
-            if shown.events:
-                self.record(Trial(trial=number, practice=practice, columns=columns, events=shown.events))
+            self.record_trial(turn, shown, cells | results(shown))
         if self.failure:
             raise self.failure
         if paused:
             self.pause()
 
-    def instruct(self, pages: Sequence[Scene]) -> None:
-        keys, place = self.protocol.keys, 0
-        pages = [*pages, *(page for part in self.parts for page in part.pages())]
+    def record_trial(self, turn: Turn, shown: Shown, cells: Cells) -> None:
+        cells["late_frames"] = shown.late_frames
+        for name, value in turn.planned.columns.items():
+            column = self.progress.columns.get(name)
+            if column and column.seen_in:
+                cells[name] = value if shown.saw(column.seen_in) else None
+        for procedure in self.procedures:
+            try:
+                cells |= self.results_of(procedure, turn, shown, cells)
+            except Exception as error:  # the participant's choices are still saved
+                self.failure = error
+        cells["interrupted"] = int(not shown.finished or self.failure is not None)
+        if shown.events:
+            result = TrialResult(
+                trial=turn.number, practice=turn.practice, columns=cells, events=shown.events
+            )
+            self.record(result)
+
+    def results_of(self, procedure: Procedure, turn: Turn, shown: Shown, others: Cells) -> Cells:
+        """A procedure's cells, as plain numbers and text. One that was not declared is kept too."""
+        declared = procedure.settings.columns
+        cells: Cells = {}
+        for name, value in procedure.results(turn.planned, shown).items():
+            value = value.item() if isinstance(value, np.generic) else value
+            if name in declared:
+                fits = declared[name].allows(value)
+            else:
+                is_free = name not in others and name not in self.progress.columns
+                fits = is_free and isinstance(value, int | float | str | None)
+            if not fits:
+                raise UserError(
+                    f"[{procedure.name}] results gives {name} = {value!r}, which its columns do not allow. "
+                    "Change the one or the other, and run `twostep check`."
+                )
+            cells[name] = value
+        return cells
+
+    def instruct(self, task_pages: Sequence[Scene]) -> None:
+        keys = self.protocol.keys
+        pages = list(task_pages)
+        for procedure in self.procedures:
+            pages += procedure.pages()
+        place = 0
         while place < len(pages):
             hint = scenes.hint(self.words("next_or_back" if place else "next"))
             key = self.ask(pages[place] + hint, [keys.proceed, keys.left], Question("page"))
             place = place + 1 if key == keys.proceed else max(0, place - 1)
 
-    def quiz(self, questions: Sequence[str], pages: Sequence[Scene]) -> Columns:
-        """Repeat it, with the instructions, until every answer is right."""
-        questions = [*questions, *filter(None, (part.question for part in self.parts))]
+    def quiz(self, task_questions: Sequence[str], task_pages: Sequence[Scene]) -> Cells:
+        """Repeat it, with the instructions, until every answer is right. Questions are keys of words.toml."""
+        questions = list(task_questions)
+        for procedure in self.procedures:
+            if question := procedure.quiz_question():
+                questions.append(question)
         attempts = 0
         while True:
             attempts += 1
             self.tell(self.words("quiz.start"))
-            passed = True
-            for place, name in enumerate(questions):
-                text, *answers = self.words.question(name)
-                side = (place * (place + 1) // 2 + attempts) % 2  # neither one side nor alternating
-                scene = scenes.page(text, scenes.options(answers[side], answers[1 - side]))
-                passed &= self.choose(scene, Question("quiz", side)) == side
-            if passed:
+            correct = []
+            for place, question in enumerate(questions):
+                # The triangular numbers go even, odd, odd, even: neither one side nor alternating.
+                side = (place * (place + 1) // 2 + attempts) % 2
+                correct.append(self.ask_quiz_question(question, side))
+            if all(correct):
                 return {"attempts": attempts}
             self.tell(self.words("quiz.again"))
-            self.instruct(pages)
+            self.instruct(task_pages)
 
-    def end(self, rewards: int, goodbye: str) -> None:
-        bonus = round(rewards * self.protocol.bonus.per_reward, 4)
-        self.record(End(rewards=rewards, bonus=bonus))
+    def ask_quiz_question(self, key: str, correct_side: int) -> bool:
+        text, correct, wrong = self.words.question(key)
+        options = scenes.options(wrong, correct) if correct_side else scenes.options(correct, wrong)
+        return self.choose(scenes.page(text, options), Question("quiz", correct_side)) == correct_side
+
+    def end(self, goodbye: str) -> None:
+        earned = count_earnings(self.protocol, self.progress.records)
+        self.record(earned)
         self.ended = True
         self.on_end()
-        for part in self.parts:
-            part.closing()
-        self.tell(self.words(goodbye, rewards=rewards, bonus=self.words.money(bonus)))
+        for procedure in self.procedures:
+            procedure.closing()
+        self.tell(self.words(goodbye, rewards=earned.rewards, bonus=self.words.money(earned.bonus)))

@@ -3,21 +3,30 @@
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from conditions.columns import SIDES
 from conditions.protocol import Protocol
 from conditions.records import Event
-from experiment.engine.phases import Overlay, Phase, Question, Shown
+from experiment.engine.listeners import Listener
+from experiment.engine.phases import Answers, Overlay, Phase, Question, Shown
 from experiment.rigs.frames import FrameGrid
 from experiment.rigs.rig import Press, Rig
 from stimuli.scenes import FIXATION, MISS
-from stimuli.sprites import STAGE_WIDTH, Box, Scene
+from stimuli.sprites import Scene
 
 # What comes next depends on whether there was an answer, so keys stop counting this long before it.
 DRAWING_TIME = 0.017
-PATCH = 0.08
-Responder = Callable[[Question], Sequence[tuple[float, str]]]  # the keys to press, each after a delay
-Span = tuple[str, int, float]  # an event's name, its first frame, and the frame after its last
+NO_OVERLAY = Overlay("", 0, ())
+Presses = Sequence[tuple[float, str]]  # keys that a simulated participant presses, each after a delay
+
+
+class Span(NamedTuple):
+    """The frames for which an event is planned."""
+
+    name: str
+    start: int
+    end: float  # the frame after its last; infinite if it lasts until an answer
 
 
 class Paused(Exception):
@@ -25,28 +34,50 @@ class Paused(Exception):
 
 
 class Presenter:
-    def __init__(self, rig: Rig, grid: FrameGrid, protocol: Protocol, elapsed: float) -> None:
-        self.rig, self.grid, self.protocol = rig, grid, protocol
+    def __init__(
+        self,
+        rig: Rig,
+        grid: FrameGrid,
+        protocol: Protocol,
+        elapsed: float,
+        listeners: Sequence[Listener] = (),
+    ) -> None:
+        """`elapsed` is the time since the session began, which is not 0 when it is resumed."""
+        self.rig = rig
+        self.grid = grid
+        self.protocol = protocol
+        self.listeners = listeners
         self.sides = (protocol.keys.left, protocol.keys.right)
         self.origin = rig.now() - elapsed
-        self.responder: Responder = lambda question: ()
+        self.responder: Callable[[Question], Presses] = lambda question: ()
+        self.question = ""  # the one that was put last
         self.next_trial: int | None = None  # the frame on which it starts; None after an untimed screen
         self.showing: dict[Span, Event] = {}
 
     def session_time(self, time: float) -> float:
         return round(time - self.origin, 6)
 
-    def patch(self, events: Collection[str]) -> Scene:
-        display = self.protocol.display
-        if not display.photodiode:
-            return ()
-        colour = "#ffffff" if set(events) & set(display.photodiode_events) else "#000000"
-        return Box(PATCH, PATCH, colour, corner=0).at((PATCH - STAGE_WIDTH) / 2, (1 - PATCH) / 2)
+    def with_listeners(self, scene: Scene, showing: Collection[str]) -> Scene:
+        for listener in self.listeners:
+            scene += listener.overlay(showing)
+        return scene
 
-    def listen(self, keys: Collection[str], since: float, until: float = math.inf) -> Press | None:
+    def tell_of_flip(self, time: float, began: Sequence[Event] = ()) -> None:
+        for listener in self.listeners:
+            listener.on_flip(time, began)
+
+    def put(self, question: Question, onset: float) -> None:
+        """The question stands from `onset` on. A simulated participant's answer becomes key presses."""
+        self.question = question.name
+        for delay, key in self.responder(question):
+            self.rig.press(key, onset + delay)
+
+    def take_key(self, keys: Collection[str], since: float, until: float = math.inf) -> Press | None:
         """The first of these keys to be pressed between the two times."""
         while press := self.rig.next_press(until):
             if press.key in keys and press.time >= since:
+                for listener in self.listeners:
+                    listener.on_answer(self.question, press)
                 return press
             if press.key == self.protocol.keys.pause:
                 raise Paused
@@ -55,27 +86,23 @@ class Presenter:
     def show(self, scene: Scene, question: Question | None = None) -> float:
         """Show an untimed screen, and return its onset."""
         self.next_trial = None
-        self.rig.draw(scene + self.patch(()))
+        self.rig.draw(self.with_listeners(scene, ()))
         onset = self.grid.restart()
+        self.tell_of_flip(onset)
         if question:
             self.put(question, onset)
         return onset
 
-    def put(self, question: Question, onset: float) -> None:
-        for delay, key in self.responder(question):
-            self.rig.press(key, onset + delay)
-
     def possible_scenes(self, phases: Sequence[Phase]) -> Iterator[Scene]:
-        yield FIXATION + MISS + self.patch(()) + self.patch(self.protocol.display.photodiode_events)
-        questions = [phase.asks for phase in phases if phase.asks]
-        for sides in itertools.product((None, 0, 1), repeat=len(questions)):
-            answers = {name: side for name, side in zip(questions, sides, strict=True) if side is not None}
+        """Between them, these hold everything that the trial could draw."""
+        yield self.with_listeners(FIXATION + MISS, ())
+        for phase in phases:
+            for overlay in (*phase.overlays, NO_OVERLAY):
+                yield self.with_listeners(overlay.scene + phase.border, [phase.name, overlay.name])
+        for answers in possible_answers(phases):
             for phase in phases:
-                # A question cannot have been answered unless the one that it needs was.
-                if all(not one.needs or one.needs in answers for one in phases if one.asks in answers):
-                    if not phase.needs or phase.needs in answers:
-                        yield phase.scene(answers) + phase.border
-                    yield from (overlay.scene for overlay in phase.overlays)
+                if not phase.is_missed(answers):
+                    yield phase.scene_after(answers)
 
     def get_ready(self, phases: Sequence[Phase]) -> float:
         """Do the slow work, in the gap before a trial. Returns the time at which the trial starts."""
@@ -87,76 +114,111 @@ class Presenter:
 
     def onsets(self, phases: Sequence[Phase]) -> dict[str, float]:
         """Each phase's planned start, in seconds from the trial's."""
-        frames = itertools.accumulate((self.grid.frames(phase.seconds or 0) for phase in phases), initial=0)
-        return {phase.name: frame * self.grid.period for phase, frame in zip(phases, frames, strict=False)}
+        onsets = {}
+        frame = 0
+        for phase in phases:
+            onsets[phase.name] = frame * self.grid.period
+            frame += self.grid.frames(phase.seconds or 0)
+        return onsets
 
     def play(self, phases: Sequence[Phase], shown: Shown) -> None:
-        frame, self.showing = self.next_trial, {}
-        assert frame is not None
+        """Show a trial that `get_ready` has prepared, and note in `shown` what happens."""
+        assert self.next_trial is not None
+        frame = self.next_trial
+        self.showing = {}
         for phase in phases:
-            if phase.needs and phase.needs not in shown.answers:
-                phase = Phase("miss", phase.seconds, lambda _: MISS, border=phase.border)
+            if phase.is_missed(shown.answers):
+                phase = Phase("miss", phase.seconds, MISS, border=phase.border)
             frame = self.play_phase(phase, frame, shown)
         self.flip(FIXATION, frame, [], shown)
         shown.finished = True
         self.next_trial = frame + self.grid.frames(self.protocol.timing.between_trials)
 
     def play_phase(self, phase: Phase, start: int, shown: Shown) -> int:
-        """Returns the frame on which the next phase starts."""
+        """Show it under each of its overlays, then alone. Returns the frame on which the next one starts."""
         grid = self.grid
         end = start + grid.frames(phase.seconds) if phase.seconds else math.inf
-        whole: Span = (phase.name, start, end)
+        whole = Span(phase.name, start, end)
         keys = self.sides if phase.only is None else [self.sides[phase.only]]
-        frame, onset = start, 0.0
-        for overlay in (*phase.overlays, Overlay("", 0, ())):
-            change = min(end, frame + grid.frames(overlay.seconds)) if overlay.name else end
-            spans, above = [whole, (overlay.name, frame, change)], phase.border + overlay.scene
-            stamp = self.flip(phase.scene(shown.answers) + above, frame, spans, shown, phase.value)
-            if frame == start and phase.asks:
+        frame = start
+        for overlay in (*phase.overlays, NO_OVERLAY):
+            # The frame on which the screen next changes.
+            change = end if overlay is NO_OVERLAY else min(end, frame + grid.frames(overlay.seconds))
+            spans = [whole, Span(overlay.name, frame, change)]
+            stamp = self.flip(
+                phase.scene_after(shown.answers) + overlay.scene, frame, spans, shown, phase.value
+            )
+            if frame == start:
                 onset = stamp
-                self.put(Question(phase.asks, phase.only), onset)
-            waiting = phase.asks and phase.asks not in shown.answers
-            if waiting and (press := self.listen(keys, onset, grid.time_of(change) - DRAWING_TIME)):
-                side = shown.answers[phase.asks] = self.sides.index(press.key)
-                shown.rts[phase.asks] = round(press.time - onset, 4)
-                time = self.session_time(press.time)
-                shown.events.append(Event(event=phase.asks, onset=time, duration=0, value=SIDES[side]))
-                self.rig.draw(phase.scene(shown.answers) + above + self.patch([phase.name, overlay.name]))
+                if phase.asks:
+                    self.put(Question(phase.asks, phase.only, phase.seconds), onset)
+
+            is_waiting = phase.asks and phase.asks not in shown.answers
+            if is_waiting and (press := self.take_key(keys, onset, grid.time_of(change) - DRAWING_TIME)):
+                self.note_answer(phase.asks, press, onset, shown)
+                answered = phase.scene_after(shown.answers) + overlay.scene
+                self.rig.draw(self.with_listeners(answered, [phase.name, overlay.name]))
                 marked = grid.next_frame()
                 if phase.after_answer is not None:
                     end = marked + grid.frames(phase.after_answer)
-                    change = change if overlay.name else end
-                    self.showing[whole].planned_duration = round((end - start) * grid.period, 6)
-                if grid.time_of(marked) < grid.time_of(min(change, end)) - 2 * DRAWING_TIME:
-                    grid.flip(marked)
+                    change = end if overlay is NO_OVERLAY else min(change, end)
+                    if whole in self.showing:
+                        self.showing[whole].planned_duration = self.duration(start, end)
+                # Mark the answer on the screen, unless that could make the next change late.
+                if grid.time_of(marked) < grid.time_of(change) - 2 * DRAWING_TIME:
+                    stamp, _ = grid.flip(marked)
+                    self.tell_of_flip(stamp)
             if change >= end:
                 break
             frame = int(change)
         return int(end)
 
+    def note_answer(self, question: str, press: Press, onset: float, shown: Shown) -> None:
+        side = self.sides.index(press.key)
+        shown.answers[question] = side
+        shown.rts[question] = round(press.time - onset, 4)
+        time = self.session_time(press.time)
+        shown.events.append(Event(event=question, onset=time, duration=0, value=SIDES[side]))
+
+    def duration(self, start: int, end: float) -> float | None:
+        return None if math.isinf(end) else round((end - start) * self.grid.period, 6)
+
     def flip(
         self, scene: Scene, frame: int, spans: list[Span], shown: Shown, value: str | None = None
     ) -> float:
-        """Show the scene on that frame. Events that are not in `spans` end there, and new ones start."""
-        self.rig.draw(scene + self.patch([name for name, _, _ in spans]))
+        """Show the scene on that frame. Events that are not in `spans` end there, and new ones begin."""
+        self.rig.draw(self.with_listeners(scene, [span.name for span in spans]))
         planned = self.grid.time_of(frame)
-        self.listen((), since=0, until=planned - max(DRAWING_TIME, self.grid.period))
+        # No key counts now, but the pause key is heard until just before the flip.
+        self.take_key((), since=0, until=planned - max(DRAWING_TIME, self.grid.period))
         stamp, late = self.grid.flip(frame)
-        shown.late_frames += late
         now = self.session_time(stamp)
-        for span in self.showing.keys() - spans:
-            event = self.showing.pop(span)
-            event.duration = round(now - event.onset, 6)
+
+        began = []
         for span in spans:
-            name, _, end = span
-            if name and span not in self.showing:
-                length = None if math.isinf(end) else round((end - frame) * self.grid.period, 6)
+            if span.name and span not in self.showing:
                 self.showing[span] = Event(
-                    event=name,
+                    event=span.name,
                     onset=now,
                     planned_onset=self.session_time(planned),
-                    planned_duration=length,
+                    planned_duration=self.duration(frame, span.end),
                     value=value,
                 )
-                shown.events.append(self.showing[span])
+                began.append(self.showing[span])
+        shown.events += began
+        shown.late_frames += late
+        for span in self.showing.keys() - spans:
+            ended = self.showing.pop(span)
+            ended.duration = round(now - ended.onset, 6)
+        self.tell_of_flip(stamp, began)
         return stamp
+
+
+def possible_answers(phases: Sequence[Phase]) -> Iterator[Answers]:
+    """Every way in which a trial's questions can be answered or missed."""
+    asking = [phase for phase in phases if phase.asks]
+    for sides in itertools.product((None, 0, 1), repeat=len(asking)):
+        answers = {phase.asks: side for phase, side in zip(asking, sides, strict=True) if side is not None}
+        # A question cannot have been answered unless the one that it needs was.
+        if not any(phase.is_missed(answers) for phase in asking if phase.asks in answers):
+            yield answers

@@ -1,48 +1,64 @@
 """Where a session stands. It follows from the records alone, so a resumed session stands where it stood."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
-from conditions.records import Begin, Cell, Pause, Planned, Record, Resume, Step, Trial
+from conditions.column import Cells
+from conditions.planned import PlannedTrial
+from conditions.protocol import Protocol
+from conditions.records import Begin, Milestone, Pause, Record, Resume, TrialResult
 
 
-@dataclass
 class Progress:
-    repeats_broken: bool  # whether a broken trial is shown again
-    steps: dict[tuple[str, int], dict[str, Cell]] = field(default_factory=dict)
-    done: Counter[bool] = field(default_factory=Counter)  # the last trial's number, by practice or not
-    open_trial: Begin | None = None  # begun, with no word of its end
-    rewards: int = 0
-    last_time: float = 0
-    just_cut: bool = False  # there has been a pause or a resume since the last trial
-    cuts: int = 0  # how often that has happened since the first real trial began
-    high_tones: int = 0  # since the last count or cut
+    def __init__(self, protocol: Protocol) -> None:
+        self.columns = protocol.columns
+        self.repeats_broken = bool(protocol.revaluation)  # whether a broken trial is shown again
+        self.records: list[Record] = []
+        self.milestones: dict[tuple[str, int], Cells] = {}  # by name and index
+        self.done: Counter[bool] = Counter()  # the last trial's number, by practice or not
+        self.open_trial: Begin | None = None  # begun, with no word of its end
+        self.last_time = 0.0  # at which an event ended
+        self.just_cut = False  # there has been a pause or a resume since the last trial
+        self.cuts = 0  # how often that has happened since the first real trial began
 
-    def as_planned(self, trial: Planned) -> dict[str, Cell]:
-        """The columns that are known before the trial is shown."""
-        return {
-            name: value + self.cuts if name in ("stretch", "tone_block") else value
-            for name, value in trial["columns"].items()
-            if name not in ("picture", "picture_id")  # these count only once seen
-        }
+    def known_beforehand(self, trial: PlannedTrial) -> Cells:
+        """The trial's cells that hold even if it is never shown."""
+        cells: Cells = {}
+        for name, value in trial.columns.items():
+            column = self.columns.get(name)
+            if column and column.seen_in:
+                continue
+            if column and column.counts_pauses and isinstance(value, int):
+                value += self.cuts
+            cells[name] = value
+        return cells
 
     def add(self, record: Record) -> None:
+        self.records.append(record)
         match record:
             case Begin():
                 self.open_trial = record
                 self.just_cut = False
-            case Trial(columns=columns):
-                self.open_trial = None
-                if not (self.repeats_broken and columns.get("interrupted")):
-                    self.done[record.practice] = record.trial
-                self.rewards += not record.practice and columns.get("reward") == 1
-                self.high_tones += int(columns.get("tones_high") or 0)
-                self.last_time = max([self.last_time, *(e.onset + (e.duration or 0) for e in record.events)])
-            case Step():
-                self.steps[record.name, record.index] = record.columns
-                self.high_tones *= not record.name.endswith("count")
-            case Pause() | Resume():
-                self.open_trial = self.open_trial if isinstance(record, Resume) else None
-                began = self.done[False] or (self.open_trial and not self.open_trial.practice)
-                self.cuts += bool(began) and not self.just_cut
-                self.just_cut, self.high_tones = True, 0
+            case TrialResult():
+                self.add_trial(record)
+            case Milestone():
+                self.milestones[record.name, record.index] = record.columns
+            case Pause():
+                self.open_trial = None  # nothing of it was shown, or it would have a result
+                self.add_cut()
+            case Resume():
+                self.add_cut()
+
+    def add_trial(self, result: TrialResult) -> None:
+        self.open_trial = None
+        comes_again = self.repeats_broken and result.columns.get("interrupted")
+        if not comes_again:
+            self.done[result.practice] = result.trial
+        for event in result.events:
+            self.last_time = max(self.last_time, event.onset + (event.duration or 0))
+
+    def add_cut(self) -> None:
+        in_real_trial = self.open_trial is not None and not self.open_trial.practice
+        real_trials_began = self.done[False] > 0 or in_real_trial
+        if real_trials_began and not self.just_cut:
+            self.cuts += 1
+        self.just_cut = True

@@ -144,12 +144,12 @@ def check_group(protocol: Protocol, group: str, starts: list[Start]) -> None:
         )
         raise UserError(f"The protocol has no group {group!r}. {remedy}")
     for start in starts:
-        hearing = start.protocol.tones.groups if start.protocol.tones else []
-        if (start.group in hearing) != (group in hearing):
-            raise UserError(
-                f"The group decides who hears tones, and this session was run as {start.group}. "
-                "That cannot be corrected. Keep the group, or exclude the participant by hand."
-            )
+        for name, declared in start.protocol.declarations.items():
+            if (start.group in declared.groups) != (group in declared.groups):
+                raise UserError(
+                    f"The group decides who gets [{name}], and this session was run as {start.group}. "
+                    "That cannot be corrected. Keep the group, or exclude the participant by hand."
+                )
 
 
 def follow_names(request: Request, renamed: dict[SessionId, SessionId]) -> None:

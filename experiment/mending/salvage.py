@@ -12,27 +12,42 @@ from typing import Any
 
 from analysis.study_files.bids import retire
 from conditions.account import Account
-from conditions.columns import COLUMNS, EVENT_COLUMNS, Column
+from conditions.column import Cells, Column
+from conditions.columns import EVENT_COLUMNS
+from conditions.earnings import count_earnings
 from conditions.errors import UserError
 from conditions.journal import Journal, count_rows, once_only
 from conditions.journal_lines import Damage, parse_line, whole_lines
 from conditions.plan import draw_plan
-from conditions.records import Begin, Cell, End, Event, Plan, Record, Resume, Start, Step, Trial
+from conditions.planned import RevaluationBlock
+from conditions.protocol import Protocol
+from conditions.records import (
+    JOURNAL_FORMAT,
+    Begin,
+    End,
+    Event,
+    Milestone,
+    Plan,
+    Record,
+    Resume,
+    Start,
+    TrialResult,
+)
 from conditions.saved_tables import SavedTables
 from conditions.study import SessionId, Study
 from experiment.engine.progress import Progress
 from experiment.mending.recording import bring_into_line, record, write_part
 from experiment.session.preparation import Request
 from experiment.session.sitting import running_alone
-from stimuli.picture_sets import choose_pictures
 
-NOT_IN_A_RECORD = ("participant", "session", "trial", "lag")
+NOT_IN_A_RECORD = ("participant", "session", "trial")
 TIMES = dict.fromkeys(["onset", "duration"], EVENT_COLUMNS["planned_onset"])
 TYPES = {"str": str, "Int64": int, "float64": float}
 
 
 def salvage(request: Request) -> None:
-    study, who = Study(request.study), request.who
+    study = Study(request.study)
+    who = request.who
     account = Account(study)
     entry = account.entry(who)
     if not entry.can_be_salvaged:
@@ -48,8 +63,11 @@ def salvage(request: Request) -> None:
         )
     source = max(sources, key=lambda name: rows_in(sources[name]))
     records = without_gaps(sources[source])
-    saved, lost = rows_in(sources[source]), rows_in(records) - rows_in(sources[source])
-    unit = "blocks" if any(isinstance(one, Step) and one.name == "block" for one in records) else "trials"
+    saved = rows_in(sources[source])
+    lost = rows_in(records) - saved
+    unit = (
+        "blocks" if any(isinstance(one, Milestone) and one.name == "block" for one in records) else "trials"
+    )
     what = f"The session was salvaged from {source}: {saved} {unit} were saved, and {lost} marked as lost."
     with running_alone(request):
         write_part(study, who, 1, records)
@@ -76,7 +94,8 @@ def rows_in(records: list[Record]) -> int:
 def sound_records(journal: Journal) -> list[Record]:
     records: list[Record] = []
     for file in journal.sittings:
-        opening, start = file.opening, journal.sittings[0].opening
+        opening = file.opening
+        start = journal.sittings[0].opening
         if records and isinstance(opening, Start):
             continue  # another session's file
         if (
@@ -96,9 +115,9 @@ def without_gaps(records: list[Record]) -> list[Record]:
     start, plan, *rest = records
     assert isinstance(start, Start) and isinstance(plan, Plan)
     is_revaluation = bool(start.protocol.revaluation)
-    progress = Progress(repeats_broken=is_revaluation)
-    planned = [trial for block in plan.blocks for trial in block["trials"]]
-    whole: list[Record] = [start, plan]
+    progress = Progress(start.protocol)
+    planned = plan.trials
+    whole: list[Record] = [start.model_copy(update={"format": JOURNAL_FORMAT}), plan]  # as it is now written
     seen: set[Hashable] = set()
 
     def add(one: Record) -> None:
@@ -110,27 +129,25 @@ def without_gaps(records: list[Record]) -> list[Record]:
 
     def fill_up_to(last: int, practice: bool) -> None:
         for number in range(progress.done[practice] + 1, last + 1):
-            columns: dict[str, Cell] = {}
+            columns: Cells = {}
             if not is_revaluation:  # where an interrupted trial would be shown again
-                columns = {} if practice else progress.as_planned(planned[number - 1])
+                columns = {} if practice else progress.known_beforehand(planned[number - 1])
                 columns |= {"common_probability": start.protocol.common_probability, "interrupted": 1}
-            add(Trial(trial=number, practice=practice, columns=columns))
+            add(TrialResult(trial=number, practice=practice, columns=columns))
 
     for one in rest:
         if isinstance(one, Start | Plan) or isinstance(whole[-1], End):
             continue
-        if isinstance(one, Begin | Trial):
+        if isinstance(one, Begin | TrialResult):
             fill_up_to(one.trial - 1, one.practice)
-        elif isinstance(one, Step) and one.trial:
+        elif isinstance(one, Milestone) and one.trial:
             fill_up_to(one.trial, practice=False)
         elif isinstance(one, End):
             fill_up_to(len(planned), practice=False)
-            for index, block in enumerate(plan.blocks if is_revaluation else []):
-                add(
-                    Step(
-                        name="block", index=index, columns={"condition": block["condition"], "correct": None}
-                    )
-                )
+            for index, block in enumerate(plan.blocks):
+                if isinstance(block, RevaluationBlock):
+                    unknown: Cells = {"condition": block.condition, "correct": None}
+                    add(Milestone(name="block", index=index, columns=unknown))
         add(one)
     return whole
 
@@ -138,18 +155,17 @@ def without_gaps(records: list[Record]) -> list[Record]:
 def table_rows(file: Path, columns: dict[str, Column]) -> Iterator[dict[str, Any]]:
     lines = whole_lines(file.read_bytes()) if file.is_file() else []
     for row in csv.DictReader((line.decode("utf-8-sig") for line in lines), delimiter="\t"):
-        yield {
-            name: None if cell == "n/a" else TYPES[columns[name].dtype](cell)
-            for name, cell in row.items()
-            if name in columns
-        }
+        # A column that nothing declared is kept as text.
+        types = {name: TYPES[columns[name].dtype] if name in columns else str for name in row}
+        yield {name: None if cell == "n/a" else types[name](cell) for name, cell in row.items() if name}
 
 
 def records_from(tables: SavedTables, who: SessionId, sound: list[Record]) -> list[Record]:
     """The journal that would give these tables; nothing if they cannot be read, or are another session's."""
     facts = tables.facts
     try:
-        rows = list(table_rows(tables.file(), COLUMNS))
+        protocol = Protocol.model_validate(facts["Protocol"])
+        rows = list(table_rows(tables.file(), protocol.columns))
         events = defaultdict(list)
         for event in table_rows(tables.file("events.tsv"), EVENT_COLUMNS | TIMES):
             events[event.pop("trial")].append(Event(**event))
@@ -159,21 +175,21 @@ def records_from(tables: SavedTables, who: SessionId, sound: list[Record]) -> li
             versions=facts["Versions"][0],
             hardware=facts["Hardware"][0],
             kind=facts["Kind"],
-            agent=facts["Protocol"]["analysis"]["model"] if facts["Kind"] == "simulated" else "",
+            agent=protocol.analysis.model if facts["Kind"] == "simulated" else "",
             group=rows[0].get("group") or "",
             order=facts["BlockOrder"],
             seed=facts["Seed"],
-            protocol=facts["Protocol"],
+            protocol=protocol,
         )
         indices: Counter[str] = Counter()
-        steps = []
+        milestones = []
         for answer in facts["Answers"]:
-            steps.append(Step(**answer, index=indices[answer["name"]]))
+            milestones.append(Milestone(**answer, index=indices[answer["name"]]))
             indices[answer["name"]] += 1
         if start.protocol.revaluation:
             rows = [{"trial": number} for number in sorted(events)]
         trials = [
-            Trial(
+            TrialResult(
                 trial=row["trial"],
                 practice=False,
                 columns={name: cell for name, cell in row.items() if name not in NOT_IN_A_RECORD},
@@ -187,18 +203,9 @@ def records_from(tables: SavedTables, who: SessionId, sound: list[Record]) -> li
         if sound[0].time != start.time:
             return []
         start = sound[0]
-    plan = next((one for one in sound if isinstance(one, Plan)), None) or plan_again(tables, start)
-    records: list[Record] = [start, plan, *sorted(trials, key=lambda trial: trial.trial), *steps]
+    plan = next((one for one in sound if isinstance(one, Plan)), None) or draw_plan(start, partial=True)
+    records: list[Record] = [start, plan, *sorted(trials, key=lambda trial: trial.trial), *milestones]
     if facts["Finished"]:
-        won = [trial.columns.get("reward") for trial in trials]
-        won += [step.columns["correct"] for step in steps if step.name == "query"]
-        records.append(End(rewards=won.count(1), bonus=facts["Bonus"]))
+        rewards = count_earnings(start.protocol, records).rewards
+        records.append(End(rewards=rewards, bonus=facts["Bonus"]))
     return records
-
-
-def plan_again(tables: SavedTables, start: Start) -> Plan:
-    """The seed gives the schedule. Pictures matter only if the session is to go on."""
-    pictures = {}
-    if start.protocol.pictures and not tables.facts["Finished"]:
-        pictures = choose_pictures(tables.study.root, start.protocol.pictures, start.kind == "simulated")
-    return draw_plan(start.protocol, start.seed, start.group, start.order, pictures)

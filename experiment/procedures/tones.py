@@ -1,46 +1,57 @@
 """Tone counting: a trial's tones in one buffer, the sound check, and the typed counts."""
 
 import secrets
+from collections.abc import Sequence
 
+from conditions.column import Cells
 from conditions.errors import UserError
-from conditions.records import Event, Planned
-from conditions.tones import HIGH
-from experiment.engine.flow import Columns, Flow, Part
+from conditions.planned import PlannedTrial
+from conditions.records import Event, Milestone, Pause, Plan, Resume, TrialResult
+from conditions.tones import HIGH, SILENT, Tones
 from experiment.engine.phases import Phase, Question, Shown
+from experiment.engine.presenter import Presses
+from experiment.engine.procedure import READING_TIME, Checked, Procedure, SimulatedTrial
+from experiment.rigs.rig import Rig
 from stimuli import scenes
-from stimuli.sound import tone_buffer
+from stimuli.sound import Tone, tone_buffer
 from stimuli.sprites import GREY, Box, Scene, Text
 
 LONGEST_COUNT = 5  # digits
 CHECK_DELAY = 0.4  # seconds from a sound check's screen to its tone
+TYPING_TIME = 0.1  # seconds between a simulated participant's digits
 SOUND_LOST = (
     "The sound stopped working, so the session was stopped. Check the speakers or headphones, and give "
     "the same command again to resume."
 )
 
 
-class TonesPart(Part):
-    def __init__(self, flow: Flow) -> None:
-        super().__init__(flow)
-        assert flow.protocol.tones
-        self.settings, self.rig = flow.protocol.tones, flow.presenter.rig
-        self.counts = flow.plan.blocks[0]["trials"][0]["counts_tones"]  # the single group does not
-        self.question = "tones" if self.counts else ""
-        self.playing: list[tuple[float, bool]] = []
-        self.start = 0.0
+class TonesProcedure(Procedure[Tones]):
+    playing: Sequence[Tone] = ()  # those of the trial under way
+    trial_start = 0.0
 
-    def play(self, tones: list[tuple[float, bool]], start: float) -> None:
-        sound = self.flow.protocol.sound
-        self.rig.play(
-            tone_buffer(tones, self.settings, self.rig.sample_rate, sound.volume), start - sound.latency
-        )
+    def needs_sound(self, plan: Plan) -> bool:
+        return plan.trials[0].details["counts_tones"]
 
-    def sounded(self, scene: Scene, high: bool, keys: list[str], question: Question) -> str:
+    @property
+    def counts(self) -> bool:
+        """Whether this participant's group hears and counts tones."""
+        return self.flow.plan.blocks[0].trials[0].details["counts_tones"]
+
+    @property
+    def rig(self) -> Rig:
+        return self.flow.presenter.rig
+
+    def play(self, tones: Sequence[Tone], start: float) -> None:
+        sound = self.protocol.sound
+        samples = tone_buffer(tones, self.settings, self.rig.sample_rate, sound.volume)
+        self.rig.play(samples, start - sound.latency)
+
+    def ask_after_tone(self, scene: Scene, high: bool, keys: Sequence[str], question: Question) -> str:
         """Show a screen, play one tone, and take a key after it."""
 
         def screen() -> str:
             start = self.flow.presenter.show(scene) + CHECK_DELAY
-            self.play([(0, high)], start)
+            self.play([Tone(0, high)], start)
             self.flow.presenter.put(question, start)
             try:
                 return self.flow.wait(keys, since=start).key
@@ -50,108 +61,172 @@ class TonesPart(Part):
         return self.flow.pausable(screen)
 
     def opening(self) -> None:
-        flow, words = self.flow, self.words
-        if not (self.counts and flow.protocol.instructions and self.settings.sound_check):
+        if not (self.counts and self.protocol.instructions and self.settings.sound_check):
             return
-        sides = list(flow.presenter.sides)
-        which = scenes.page(words("tones.which"), scenes.options(words("tones.low"), words("tones.high")))
-        which += scenes.hint(words("choose"))
-        flow.tell(words("tones.check"))
-        while True:
-            for high, text in [(False, "tones.this_is_low"), (True, "tones.this_is_high")]:
-                page = scenes.page(words(text)) + scenes.hint(words("next"))
-                self.sounded(page, high, [flow.protocol.keys.proceed], Question("page"))
-            # Unseeded, since a seed's order could be learnt by failing; it leaves no mark on the data.
-            pitches = [place % 2 for place in range(self.settings.sound_check)]
-            secrets.SystemRandom().shuffle(pitches)
-            if all(self.sounded(which, bool(x), sides, Question("quiz", x)) == sides[x] for x in pitches):
-                return
-            flow.tell(words("tones.check_again"))
+        self.flow.tell(self.text("check"))
+        while not self.passes_sound_check():
+            self.flow.tell(self.text("check_again"))
+
+    def passes_sound_check(self) -> bool:
+        words = self.flow.words
+        for high, text in [(False, "this_is_low"), (True, "this_is_high")]:
+            page = scenes.page(self.text(text)) + scenes.hint(words("next"))
+            self.ask_after_tone(page, high, [self.protocol.keys.proceed], Question("page"))
+
+        options = scenes.options(self.text("low"), self.text("high"))
+        which = scenes.page(self.text("which"), options) + scenes.hint(words("choose"))
+        keys = self.flow.presenter.sides
+        # Unseeded, since a seed's order could be learnt by failing; it leaves no mark on the data.
+        correct_sides = [place % 2 for place in range(self.settings.sound_check)]
+        secrets.SystemRandom().shuffle(correct_sides)
+        for side in correct_sides:
+            if self.ask_after_tone(which, side == 1, keys, Question("quiz", side)) != keys[side]:
+                return False
+        return True
 
     def pages(self) -> list[Scene]:
-        return [scenes.page(self.words("tones.task", block=self.settings.block))] * self.counts
+        return [scenes.page(self.text("task", block=self.settings.block))] if self.counts else []
 
-    def before_trial(self, trial: Planned, phases: list[Phase], start: float) -> None:
-        onsets = self.flow.presenter.onsets(phases)
-        self.start, self.playing = (
-            start,
-            [
-                (onsets[stage] + slot * self.settings.slot, tone == HIGH)
-                for stage, slots in zip(("stage1", "stage2"), trial["tones"], strict=True)
-                for slot, tone in enumerate(slots)
-                if tone
-            ],
-        )
-        if self.playing:
-            self.play(self.playing, start)
-
-    def results(self, trial: Planned, shown: Shown, columns: Columns) -> None:
-        playing, self.playing = self.playing, []
-        if not playing:
-            return
-        playback, clock = self.rig.end_sound(), self.flow.presenter.session_time
-        if not shown.finished or playback.started is None:
-            columns |= {"tones_high": None, "tones_low": None}
-            self.flow.failure = UserError(SOUND_LOST) if shown.finished else None
-            return
-        for onset, high in playing:
-            shown.events.append(
-                Event(
-                    event="tone_high" if high else "tone_low",
-                    onset=clock(playback.started + self.flow.protocol.sound.latency + onset),
-                    duration=self.settings.duration,
-                    planned_onset=clock(self.start + onset),
-                    planned_duration=self.settings.duration,
-                )
-            )
-        if playback.dropouts:
-            shown.events.append(
-                Event(event="sound_dropout", onset=clock(self.start), value=str(playback.dropouts))
-            )
-
-    def type_count(self) -> int:
-        flow, words, typed = self.flow, self.words, ""
-        keys = [*"0123456789", "backspace", "return", flow.protocol.keys.proceed]
-
-        def screen() -> Scene:
-            box = Box(0.4, 0.16, GREY).at(0, -0.05) + Text(typed + "_", size=0.08).at(0, -0.05)
-            return scenes.page(words("tones.count"), box) + scenes.hint(words("tones.typing"))
-
-        # Keys count from the first screen on, so that quick typing loses none.
-        since = flow.presenter.show(screen(), Question("count", heard := flow.progress.high_tones))
-        while True:
-            key = flow.wait(keys, since).key
-            if key.isdigit() or key == "backspace":
-                typed = (typed + key)[:LONGEST_COUNT] if key.isdigit() else typed[:-1]
-            elif typed:
-                answers = scenes.options(words("tones.change"), words("tones.keep"))
-                if flow.choose(
-                    scenes.page(words("tones.confirm", count=int(typed)), answers), Question("quiz", 1)
-                ):
-                    return int(typed)
-                typed, since = "", flow.presenter.show(screen(), Question("count", heard))
-            flow.presenter.show(screen())
-
-    def after_trial(self, number: int, practice: bool) -> None:
-        flow = self.flow
-        last = number == (flow.protocol.practice_trials if practice else flow.protocol.trials)
-        due = last or (not practice and number % self.settings.block == 0)
-        # After a cut the count may be forgotten, so it is not asked for.
-        if not (self.counts and due) or flow.progress.just_cut:
-            return
-        heard = flow.progress.high_tones
-
-        def count() -> Columns:
-            typed = flow.pausable(self.type_count)
-            if practice:
-                flow.tell(self.words("tones.practice_result", heard=heard, count=typed))
-            return {"tones_reported": typed}
-
-        flow.once("practice count" if practice else "count", count, number, None if practice else number)
+    def quiz_question(self) -> str | None:
+        return super().quiz_question() if self.counts else None
 
     def reminder(self) -> str:
         if not self.counts:
             return ""
         progress = self.flow.progress
-        goes_on = not progress.just_cut and progress.done[False] % self.settings.block
-        return self.words("tones.keep_counting" if goes_on else "tones.restart")
+        within_a_block = progress.done[False] % self.settings.block != 0
+        return self.text("keep_counting" if within_a_block and not progress.just_cut else "restart")
+
+    def before_trial(self, trial: PlannedTrial, phases: list[Phase], start: float) -> None:
+        second_stage = [phase.name for phase in phases].index("stage2")
+        for phase in phases[:second_stage]:
+            if phase.after_answer is not None:
+                raise UserError(
+                    f"Tones are laid out before the trial, so the phase {phase.name} cannot end on its "
+                    "answer. Give it a fixed length, or put it after the second stage."
+                )
+        onsets = self.flow.presenter.onsets(phases)
+        tones = []
+        for stage, slots in zip(("stage1", "stage2"), trial.details["tones"], strict=True):
+            for slot, pitch in enumerate(slots):
+                if pitch != SILENT:
+                    tones.append(Tone(onsets[stage] + slot * self.settings.slot, pitch == HIGH))
+        self.playing = tones
+        self.trial_start = start
+        if tones:
+            self.play(tones, start)
+
+    def results(self, trial: PlannedTrial, shown: Shown) -> Cells:
+        tones = self.playing
+        self.playing = ()
+        if not tones:
+            return {}
+        playback = self.rig.end_sound()
+        if not shown.finished or playback.started is None:
+            if shown.finished:
+                self.flow.failure = UserError(SOUND_LOST)
+            return {"tones_high": None, "tones_low": None}  # nobody knows how many were heard
+
+        session_time = self.flow.presenter.session_time
+        for tone in tones:
+            event = Event(
+                event="tone_high" if tone.high else "tone_low",
+                onset=session_time(playback.started + self.protocol.sound.latency + tone.onset),
+                duration=self.settings.duration,
+                planned_onset=session_time(self.trial_start + tone.onset),
+                planned_duration=self.settings.duration,
+            )
+            shown.events.append(event)
+        if playback.dropouts:
+            onset = session_time(self.trial_start)
+            shown.events.append(Event(event="sound_dropout", onset=onset, value=str(playback.dropouts)))
+        return {}
+
+    def high_tones_heard(self) -> int:
+        """Since the last count, pause or resume."""
+        heard = 0
+        for record in reversed(self.flow.progress.records):
+            is_count = isinstance(record, Milestone) and record.name in ("count", "practice count")
+            if is_count or isinstance(record, Pause | Resume):
+                break
+            if isinstance(record, TrialResult):
+                heard += int(record.columns.get("tones_high") or 0)
+        return heard
+
+    def after_trial(self, number: int, practice: bool) -> None:
+        if practice:
+            is_due = number == self.protocol.practice_trials
+        else:
+            is_due = number == self.protocol.trials or number % self.settings.block == 0
+        # After a cut the count may be forgotten, so it is not asked for.
+        if not (self.counts and is_due) or self.flow.progress.just_cut:
+            return
+        heard = self.high_tones_heard()
+
+        def count() -> Cells:
+            typed = self.flow.pausable(lambda: self.confirmed_count(heard))
+            if practice:
+                self.flow.tell(self.text("practice_result", heard=heard, count=typed))
+            return {"tones_reported": typed}
+
+        if practice:
+            self.flow.once("practice count", count, number)
+        else:
+            self.flow.once("count", count, number, trial=number)
+
+    def confirmed_count(self, heard: int) -> int:
+        options = scenes.options(self.text("change"), self.text("keep"))
+        while True:
+            count = self.typed_count(heard)
+            confirmation = scenes.page(self.text("confirm", count=count), options)
+            if self.flow.choose(confirmation, Question("quiz", 1)) == 1:
+                return count
+
+    def typed_count(self, heard: int) -> int:
+        keys = [*"0123456789", "backspace", "return", self.protocol.keys.proceed]
+        typed = ""
+        # Keys count from the first screen on, so that quick typing loses none.
+        since = self.flow.presenter.show(self.typing_screen(typed), Question("count", heard))
+        while True:
+            key = self.flow.wait(keys, since).key
+            if key.isdigit():
+                typed = (typed + key)[:LONGEST_COUNT]
+            elif key == "backspace":
+                typed = typed[:-1]
+            elif typed:
+                return int(typed)
+            self.flow.presenter.show(self.typing_screen(typed))
+
+    def typing_screen(self, typed: str) -> Scene:
+        box = Box(0.4, 0.16, GREY).at(0, -0.05) + Text(typed + "_", size=0.08).at(0, -0.05)
+        return scenes.page(self.text("count"), box) + scenes.hint(self.text("typing"))
+
+    def simulated_keys(self, question: Question, simulated: SimulatedTrial) -> Presses | None:
+        if question.name != "count":
+            return None
+        # The simulated error is added to what was really played, which a pause can have cut.
+        block = [row for row in simulated.table if row["tone_block"] == simulated.row["tone_block"]]
+        planned = sum(int(row["tones_high"] or 0) for row in block)
+        error = int(block[-1]["tones_reported"] or 0) - planned
+        count = max(0, (question.correct or 0) + error)
+        return [
+            (READING_TIME + TYPING_TIME * place, key) for place, key in enumerate([*str(count), "return"])
+        ]
+
+    def check_sound(self, rig: Rig) -> Checked:
+        sound = self.protocol.sound
+        rig.open_speaker(sound.device)
+        rig.draw(scenes.page("Sound check\n\nLow, high, low, high"))
+        start = rig.flip() + 0.5
+        tones = [Tone(0, False), Tone(0.4, True), Tone(0.8, False), Tone(1.2, True)]
+        rig.play(tone_buffer(tones, self.settings, rig.sample_rate, sound.volume), start)
+        rig.sleep_until(start + tones[-1].onset + self.settings.duration + 0.3)
+        playback = rig.end_sound()
+        if playback.started is None:
+            raise UserError(
+                "The sound output stopped playing. Plug it in again, or name another in sound.device."
+            )
+        text = f"Four tones went to {rig.hardware['speaker']}. If you heard none, raise the volume."
+        if playback.dropouts:
+            text += " It dropped out: close other programs."
+        return Checked(f"{text} Outputs: {'; '.join(rig.outputs)}.", good=not playback.dropouts)

@@ -4,53 +4,64 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.simulation import simulate
+from analysis.simulation import generating_priors, simulate
 from conditions.records import Start
 from conditions.schedule import draw_schedule, stream
 from experiment.engine.flow import Flow
 from experiment.engine.phases import Question
+from experiment.engine.presenter import Presses
+from experiment.engine.procedure import READING_TIME, SimulatedTrial, side_press
 
-READING_TIME = 0.3
 
-
-def simulated_trials(start: Start, priors: Path | None, practice: bool) -> pd.DataFrame:
+def simulated_trials(start: Start, folder: Path, practice: bool) -> pd.DataFrame:
+    """`folder` is the study's, from which the protocol names its priors."""
     protocol = start.protocol
-    schedule = draw_schedule(protocol, start.seed, 1, [start.group], [start.order], practice)
+    priors, _ = generating_priors(start.agent, None, protocol, folder)
+    schedule = draw_schedule(
+        protocol, start.seed, groups=[start.group], orders=[start.order], practice=practice
+    )
     if practice:
         protocol = protocol.model_copy(update={"trials": protocol.practice_trials})
     return simulate(protocol, start.agent, 1, start.seed, priors, schedule=schedule).trials
 
 
 class Agent:
-    def __init__(self, start: Start, priors: Path | None) -> None:
+    def __init__(self, start: Start, folder: Path) -> None:
         self.protocol = start.protocol
         self.rng = stream(start.seed, "agent queries")
-        kinds = [] if self.protocol.revaluation else [False, *[True] * bool(self.protocol.practice_trials)]
-        self.rows = {kind: simulated_trials(start, priors, kind).to_dict("records") for kind in kinds}
+        self.tables = {}  # by practice or not. Revaluation instructs every action, and so has none.
+        if not self.protocol.revaluation:
+            self.tables[False] = simulated_trials(start, folder, practice=False).to_dict("records")
+            if self.protocol.practice_trials:
+                self.tables[True] = simulated_trials(start, folder, practice=True).to_dict("records")
 
-    def respond(self, flow: Flow, question: Question) -> list[tuple[float, str]]:
-        keys, settings = self.protocol.keys, self.protocol.agent
-        sides = flow.presenter.sides
-        practice, number = flow.current
-        row = self.rows[practice][number - 1] if self.rows and number else {}
-        match question:
-            case Question("key1" | "key2" as name, None):
-                missed = pd.isna(row[name])
-                return [] if missed else [(row[f"rt{name[-1]}"], getattr(keys, row[name]))]
-            case Question("probe_key"):
-                assert self.protocol.stroop
-                task = (flow.plan.practice if practice else flow.plan.blocks)[0]
-                side = task["trials"][number - 1]["probe_side"] ^ (row["stroop_correct"] == 0)
-                return [(min(settings.rt, self.protocol.stroop.probe / 2), sides[side])]
-            case Question("count", int(heard)):
-                assert self.protocol.tones
-                block = [x for x in self.rows[practice] if x["tone_block"] == row["tone_block"]]
-                error = (block[-1]["tones_reported"] or 0) - sum(x["tones_high"] for x in block)
-                typed = [*str(max(0, heard + error)), "return"]
-                return [(READING_TIME + 0.1 * place, key) for place, key in enumerate(typed)]
-            case Question(name, int(side)):
-                wrong = name == "query" and self.rng.random() < settings.query_error
-                return [(settings.rt, sides[side ^ wrong])]
-            case Question("page"):
-                return [(READING_TIME, keys.proceed)]
-        return []  # the pause screen is the experimenter's
+    def respond(self, flow: Flow, question: Question) -> Presses:
+        if question.name == "paused":  # that screen is the experimenter's
+            return []
+        if question.name == "page":
+            return [(READING_TIME, self.protocol.keys.proceed)]
+        if self.tables and flow.turn:
+            table = self.tables[flow.turn.practice]
+            simulated = SimulatedTrial(flow.turn.planned, table[flow.turn.number - 1], table)
+            if question.name in ("key1", "key2"):
+                return self.choose(question.name, simulated)
+            for procedure in flow.procedures:
+                presses = procedure.simulated_keys(question, simulated)
+                if presses is not None:
+                    return presses
+        return side_press(self.protocol, self.side_for(question), question)
+
+    def choose(self, column: str, simulated: SimulatedTrial) -> Presses:
+        side = simulated.row[column]
+        if pd.isna(side):  # a miss
+            return []
+        rt = simulated.row[column.replace("key", "rt")]
+        assert isinstance(rt, float)
+        return [(rt, getattr(self.protocol.keys, str(side)))]
+
+    def side_for(self, question: Question) -> int:
+        if question.correct is None:
+            return int(self.rng.integers(2))
+        if question.name == "query" and self.rng.random() < self.protocol.agent.query_error:
+            return 1 - question.correct
+        return question.correct

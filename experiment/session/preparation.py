@@ -4,24 +4,26 @@ import getpass
 import platform
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 from conditions.account import Account
 from conditions.errors import UserError
 from conditions.journal import Journal
+from conditions.own_code import load_conditions, locating_mistakes
 from conditions.plan import draw_plan
 from conditions.protocol import Protocol, design_differences, load_protocol
 from conditions.records import Kind, Plan, Resume, Start
 from conditions.study import SessionId, Study, checked_label
+from experiment.engine.procedure import Procedure
+from experiment.procedures import make_procedures
 from experiment.session import checks
 from experiment.session.enrolment import assign, check_resume, group_of, session_to_resume
-from stimuli.photos import Photo, load_photos
-from stimuli.picture_sets import choose_pictures, file_sizes
-from stimuli.words import load_words
+from stimuli.words import default_words, load_words
 
 
 @dataclass
@@ -52,7 +54,9 @@ class Request:
 
     @property
     def kind(self) -> Kind:
-        return "simulated" if self.agent else "pilot" if self.pilot else "real"
+        if self.agent:
+            return "simulated"
+        return "pilot" if self.pilot else "real"
 
     def signature(self) -> dict[str, Any]:
         return {
@@ -74,33 +78,41 @@ class Prepared:
     start: Start
     plan: Plan
     journal: Journal | None  # of the earlier sittings
-    photos: dict[str, Photo]
+    procedures: list[Procedure]
     font: Path
 
 
 def stamp(request: Request) -> dict[str, Any]:
-    versions = {name: version(name) for name in ("twostep", "psychopy", "psychtoolbox", "numpy")}
+    versions = {}
+    for name in ("twostep", "psychopy", "psychtoolbox", "numpy"):
+        with suppress(PackageNotFoundError):  # a headless session runs without PsychoPy
+            versions[name] = version(name)
     versions |= {"python": platform.python_version(), "system": platform.platform()}
     return request.signature() | {"versions": versions}
 
 
 def new_start(request: Request, protocol: Protocol, account: Account) -> Start:
-    earlier = account.starts
-    who, kind, signed = request.who, request.kind, stamp(request)
+    who = request.who
+    signed = stamp(request)
     seed = secrets.randbits(32) if request.seed is None else request.seed
-    given = group_of(account, protocol, who, kind, request.group)
-    group, order = assign(protocol, earlier, who, kind, signed["station"], seed, given)
-    particulars: dict[str, Any] = {
-        "kind": kind,
-        "agent": request.agent,
-        "group": group,
-        "order": order,
-        "seed": seed,
-    }
-    start = Start(**signed, **who._asdict(), **particulars, protocol=protocol)
-    last = next((other for other in reversed(earlier) if other.kind == kind == "real"), None)
-    if last and (changes := design_differences(last.protocol, protocol)):
-        start.warnings.append(f"The last participant had other settings: {', '.join(changes)}.")
+    given = group_of(account, protocol, who, request.kind, request.group)
+    group, order = assign(protocol, account.starts, who, request.kind, signed["station"], seed, given)
+    start = Start(
+        **signed,
+        participant=who.participant,
+        session=who.session,
+        kind=request.kind,
+        agent=request.agent,
+        group=group,
+        order=order,
+        seed=seed,
+        protocol=protocol,
+    )
+    real_starts = [other for other in account.starts if other.kind == "real"]
+    if request.kind == "real" and real_starts:
+        changes = design_differences(real_starts[-1].protocol, protocol)
+        if changes:
+            start.warnings.append(f"The last participant had other settings: {', '.join(changes)}.")
     return start
 
 
@@ -117,7 +129,8 @@ def describe_unfinished(journal: Journal) -> str:
 
 def resumption(request: Request, journal: Journal, protocol: Protocol, words: dict[str, Any]) -> Resume:
     start = journal.start
-    resume = Resume(**stamp(request), began=start.time)
+    # It writes nothing that its first file's format lacks, so the twostep that began it can still read it.
+    resume = Resume(**stamp(request), format=start.format, began=start.time)
     check_resume(journal, resume.station, request.take_over, request.group, request.seed)
     question = f"There is an unfinished session of {describe_unfinished(journal)}. Is this that person?"
     if not request.confirm(question):
@@ -134,34 +147,40 @@ def resumption(request: Request, journal: Journal, protocol: Protocol, words: di
     return resume
 
 
+def new_plan(start: Start, procedures: list[Procedure]) -> Plan:
+    plan = draw_plan(start)
+    for procedure in procedures:
+        procedure.complete_plan(plan, start)
+    return plan
+
+
+@locating_mistakes()
 def prepare(request: Request) -> Prepared:
-    study, protocol = Study(request.study), load_protocol(request.study, request.overrides)
+    study = Study(request.study)
+    protocol = load_conditions(load_protocol(study.root, request.overrides))
     if request.headless and not request.agent:
         raise UserError("--headless has no keyboard. Add --agent istl, so that a model presses the keys.")
     checks.check_disk(study)
     checks.check_analysis(study, protocol)
     account = Account(study)
-    chosen: dict[str, list[str]] = {}
-    opening: Start | Resume
-    if journal := session_to_resume(account, request.who, request.kind):
-        words = load_words(study.words_file)  # the journal has its own
-        opening, start = resumption(request, journal, protocol, words), journal.start
-        current = {name: getattr(protocol, name) for name in ("display", "sound", "analysis")}
-        protocol = start.protocol.model_copy(update=current)
-        plan = journal.plan.model_copy(update={"words": words | journal.plan.words})
-    else:
-        words = load_words(study.words_file, protocol)
-        opening = start = new_start(request, protocol, account)
-        if protocol.pictures:
-            chosen = choose_pictures(study.root, protocol.pictures, simulated=bool(request.agent))
-        plan = draw_plan(protocol, start.seed, start.group, start.order, chosen)
-        plan.words = words
-        if protocol.pictures:
-            plan.pictures = file_sizes(study.root / protocol.pictures.folder, chosen)
+    journal = session_to_resume(account, request.who, request.kind)
+    words = load_words(study.words_file, protocol, complete=not journal)  # a journal has its own
 
-    photos = {}
-    if protocol.pictures:
-        shown = {t["columns"]["picture_id"] for block in plan.practice + plan.blocks for t in block["trials"]}
-        photos = load_photos(study.root / protocol.pictures.folder, shown.union(*chosen.values()), keep=shown)
-    font = checks.checked_font(study, protocol, plan.words)
-    return Prepared(request, study, protocol, opening, start, plan, journal, photos, font)
+    opening: Start | Resume
+    if journal:
+        start = journal.start
+        opening = resumption(request, journal, protocol, words)
+        as_now = {"display": protocol.display, "sound": protocol.sound, "analysis": protocol.analysis}
+        protocol = start.protocol.model_copy(update=as_now)
+        words = default_words(protocol) | words | journal.plan.words
+    else:
+        start = new_start(request, protocol, account)
+        opening = start
+
+    procedures = make_procedures(protocol, study.root)
+    plan = journal.plan if journal and not journal.plan.partial else new_plan(start, procedures)
+    plan = plan.model_copy(update={"words": words})
+    for procedure in procedures:
+        procedure.load(plan)
+    font = checks.checked_font(study, protocol, words)
+    return Prepared(request, study, protocol, opening, start, plan, journal, procedures, font)

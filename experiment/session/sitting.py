@@ -4,7 +4,7 @@ import hashlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 import filelock
@@ -12,14 +12,14 @@ import platformdirs
 
 from conditions.errors import UserError
 from conditions.journal import find_journals
+from conditions.own_code import locating_mistakes
+from conditions.protocol import Protocol
 from conditions.records import Pause
 from experiment.engine.flow import Flow
 from experiment.engine.journal_writer import JournalWriter
+from experiment.engine.listeners import Listener, Photodiode
 from experiment.engine.presenter import Presenter
 from experiment.engine.progress import Progress
-from experiment.procedures.pictures import PicturesPart
-from experiment.procedures.stroop import StroopPart
-from experiment.procedures.tones import TonesPart
 from experiment.rigs.frames import FrameGrid
 from experiment.rigs.rig import Rig, Stopped
 from experiment.rigs.virtual_rig import VirtualRig
@@ -29,7 +29,8 @@ from experiment.session.preparation import Prepared, Request, describe_unfinishe
 from experiment.tasks.revaluation import run_revaluation
 from experiment.tasks.two_step import run_two_step
 
-PARTS = {"pictures": PicturesPart, "stroop": StroopPart, "tones": TonesPart}  # each adds to those before
+REPORTER = "analysis.study_files.rebuild"
+LIVE_MODEL = "analysis.live"
 REPORT_SECONDS = 5  # for the low-priority reporter, which a busy computer starves; then it is made here
 
 
@@ -53,51 +54,79 @@ def stopping_on_signals(rig: Rig) -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def make_listeners(protocol: Protocol) -> list[Listener]:
+    listeners: list[Listener] = []
+    if protocol.display.photodiode:
+        listeners.append(Photodiode(protocol.display.photodiode_events))
+    return listeners
+
+
+def set_up_rig(ready: Prepared, rig: Rig) -> FrameGrid:
+    """Open the speaker and measure the screen, and note both in the record that opens the sitting."""
+    if any(procedure.needs_sound(ready.plan) for procedure in ready.procedures):
+        rig.open_speaker(ready.protocol.sound.device)
+    grid = FrameGrid(rig)
+    ready.opening.hardware = rig.hardware | {"refresh_rate": grid.rate, "vertical_sync": grid.synced}
+    ready.opening.warnings += checks.screen_warnings(grid, ready.protocol)
+    for warning in ready.opening.warnings:
+        ready.request.say(warning)
+    return grid
+
+
 def conduct(ready: Prepared, make_rig: Callable[[], Rig], on_end: Callable[[], None] = lambda: None) -> str:
-    """Run the session on a rig. Returns why it stopped, or "" if it finished."""
-    protocol, journal, opening = ready.protocol, ready.journal, ready.opening
+    """Run the session on a rig. Returns why it stopped, or "" if it finished.
+
+    `on_end` is called once the last record is on the disk, while the last screens are still to be read.
+    """
+    protocol = ready.protocol
+    journal = ready.journal
     agent = None
     if ready.start.agent:
-        from experiment.session.agent import Agent
+        from experiment.session.agent import Agent  # late, since a person's session needs no simulation
 
-        agent = Agent(ready.start, ready.study.priors_file(protocol.analysis.priors))
-    progress = Progress(repeats_broken=bool(protocol.revaluation))
-    for record in [*journal.records, opening] if journal else []:
-        progress.add(record)
+        with_current_priors = ready.start.model_copy(update={"protocol": protocol})
+        agent = Agent(with_current_priors, ready.request.study)
+    progress = Progress(protocol)
+    if journal:
+        for record in [*journal.records, ready.opening]:
+            progress.add(record)
 
     with ExitStack() as stack:
         rig = stack.enter_context(closing(make_rig()))
         stack.enter_context(stopping_on_signals(rig))
-        if ready.plan.blocks[0]["trials"][0].get("counts_tones"):
-            rig.open_speaker(protocol.sound.device)
-        grid = FrameGrid(rig)
-        opening.hardware = rig.hardware | {"refresh_rate": grid.rate, "vertical_sync": grid.synced}
-        opening.warnings += checks.screen_warnings(grid, protocol)
-        for warning in opening.warnings:
-            ready.request.say(warning)
-        part = f"part-{journal.next_part if journal else 1}"
-        writer = stack.enter_context(closing(JournalWriter(ready.study, ready.request.who, part)))
+        grid = set_up_rig(ready, rig)
+        part = journal.next_part if journal else 1
+        writer = stack.enter_context(closing(JournalWriter(ready.study, ready.request.who, f"part-{part}")))
         if journal:
-            writer.append(opening)
+            writer.append(ready.opening)
         else:
-            writer.append(opening, ready.plan)
+            writer.append(ready.opening, ready.plan)
 
-        elapsed = max(progress.last_time, (opening.time - ready.start.time).total_seconds())
-        flow = Flow(
-            Presenter(rig, grid, protocol, elapsed), ready.plan, ready.photos, writer, progress, on_end
-        )
-        flow.parts = [part(flow) for name, part in PARTS.items() if getattr(protocol, name)]
+        since_start = (ready.opening.time - ready.start.time).total_seconds()
+        elapsed = max(progress.last_time, since_start)  # a clock that was put back must not turn time back
+        presenter = Presenter(rig, grid, protocol, elapsed, make_listeners(protocol))
+        flow = Flow(presenter, ready.plan, ready.procedures, writer, progress, on_end)
         if agent:
-            flow.presenter.responder = partial(agent.respond, flow)
-        try:
-            flow.open()
-            (run_revaluation if protocol.revaluation else run_two_step)(flow)
-        except Exception as error:
-            if not flow.ended:
-                flow.record(Pause(reason=str(error) or type(error).__name__))
-            if not isinstance(error, Stopped):
-                raise
-            return "" if flow.ended else str(error)
+            presenter.responder = partial(agent.respond, flow)
+        return run_task(flow)
+
+
+@locating_mistakes()
+def run_task(flow: Flow) -> str:
+    """Whatever stops it, the journal says why."""
+    try:
+        flow.open()
+        if flow.protocol.revaluation:
+            run_revaluation(flow)
+        else:
+            run_two_step(flow)
+    except Exception as error:
+        if not flow.ended:
+            flow.record(Pause(reason=str(error) or type(error).__name__))
+        if not isinstance(error, Stopped):
+            raise
+        if not flow.ended:
+            return str(error)
     return ""
 
 
@@ -118,7 +147,8 @@ def running_alone(request: Request) -> Iterator[None]:
 
 def wrap_up(ready: Prepared, reporter: Background | None) -> None:
     """The journal is safe whatever happens here, so a failure is only reported."""
-    study, who = ready.study, ready.request.who
+    study = ready.study
+    who = ready.request.who
     try:
         journal = find_journals(study, who.parts[0]).get(who)
         if not journal:
@@ -136,24 +166,35 @@ def wrap_up(ready: Prepared, reporter: Background | None) -> None:
         ready.request.say(f'To make them again: twostep rebuild "{study.root}"')
 
 
+def start_helpers(ready: Prepared) -> dict[str, Background]:
+    """The session goes on without one that cannot be started."""
+    helpers = {}
+    for module in (REPORTER, LIVE_MODEL):
+        try:
+            helpers[module] = Background(module, ready.study, ready.request.who, ready.protocol.analysis)
+        except OSError as error:
+            ready.request.say(f"{module} cannot be started beside the session: {error}")
+    return helpers
+
+
 def run_session(request: Request) -> bool:
     """Start or resume the session. Returns whether it finished."""
+    say = request.say
     with running_alone(request):
         ready = prepare(request)
-        study, who, protocol, say = ready.study, request.who, ready.protocol, request.say
         if ready.journal:
             say(f"Resuming the unfinished session of {describe_unfinished(ready.journal)}.")
+        elif ready.start.group:
+            say(f"Starting {request.who}, group {ready.start.group}.")
         else:
-            say(f"Starting {who}, group {ready.start.group}." if ready.start.group else f"Starting {who}.")
+            say(f"Starting {request.who}.")
         helpers: dict[str, Background] = {}
 
         def make_rig() -> Rig:
             if request.headless:
                 return VirtualRig()
-            rig = checks.open_rig(protocol, ready.font, request.windowed)
-            for module in ("analysis.study_files.rebuild", "analysis.live"):
-                with suppress(OSError):
-                    helpers[module] = Background(module, study, who, protocol.analysis)
+            rig = checks.open_rig(ready.protocol, ready.font, request.windowed)
+            helpers.update(start_helpers(ready))
             return rig
 
         def on_end() -> None:  # the report is made while the participant reads the last screen
@@ -163,11 +204,14 @@ def run_session(request: Request) -> bool:
         try:
             stopped = conduct(ready, make_rig, on_end)
         finally:
-            wrap_up(ready, helpers.get("analysis.study_files.rebuild"))
+            wrap_up(ready, helpers.get(REPORTER))
             for helper in helpers.values():
                 helper.finish(0.5)
+                if helper.failed:
+                    say(f"An analysis beside the session failed. The data is not affected. See {helper.log}")
     if stopped:
         say(f"Stopped: {stopped}. Every finished trial is saved. The same command resumes the session.")
-    if (report := study.report_folder(who) / "report.html").exists():
+    report = ready.study.report_folder(request.who) / "report.html"
+    if report.exists():
         say(f"Report: {report}")
     return not stopped
