@@ -14,7 +14,7 @@ from pathlib import Path
 from PIL import Image, ImageGrab
 
 from benchmarks.desktop import null_sink, virtual_screen
-from conditions.protocol import preset
+from conditions.protocol import PRESETS, preset
 from experiment.commands.init import create_study
 from experiment.session.preparation import Request, prepare
 from experiment.session.sitting import conduct
@@ -37,7 +37,9 @@ STRIPS = {
     "tones": ["low or high", r"How many.* \d+_"],
     "images": ["shows photographs", "Photo"],
     "revaluation": ["^Box.*Fractal Fractal$", "^Fractal$", "now worth money. Which"],
+    "stakes": ["starts with a sign", "^Coin × 5$", "Coins won"],
 }
+EXAMPLES = Path(__file__).parents[1] / "examples"
 WIDTH, HEIGHT, GAP = 480, 360, 6
 
 
@@ -66,7 +68,10 @@ def photograph(name: str) -> list[tuple[str, Image.Image]]:
             return stamp
 
     with tempfile.TemporaryDirectory() as folder:
-        protocol = preset(name, SHORT | SHORTER.get(name, {}))
+        if name in PRESETS:
+            protocol = preset(name, SHORT | SHORTER.get(name, {}))
+        else:
+            protocol = preset("standard", SHORT | {f"{name}.file": str(EXAMPLES / f"{name}.py")})
         create_study(Path(folder), protocol)
         group = "dual" if protocol.groups else None
         ready = prepare(Request(Path(folder), "01", group=group, seed=3, agent="istl"))

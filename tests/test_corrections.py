@@ -110,7 +110,7 @@ def test_who_heard_tones_cannot_be_corrected(tmp_path, capsys):
     study = make_study(tmp_path, "tones", BARE | {"trials": 2})
     sit(study, "01", group="dual")
     assert main(["correct", str(study), "--participant", "01", "--new-group", "single"]) == 2
-    assert "who hears tones" in capsys.readouterr().err
+    assert "who gets [tones]" in capsys.readouterr().err
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from sessions import BARE, ROOT, make_study, play
 import analysis
 import analysis.pilot
 import run_experiment
-from conditions.protocol import Protocol
+from conditions.protocol import Protocol, resolve
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -61,6 +61,7 @@ def lab(tmp_path_factory):
     blocks.to_csv(folder / "revaluation-data/blocks.csv", index=False)
     sites = pd.DataFrame({"participant": blocks["participant"].unique(), "site": ["a", "b"] * 6})
     sites.to_csv(folder / "revaluation-data/participants.csv", index=False)
+    shutil.copytree(ROOT / "examples", folder / "examples")
     return folder
 
 
@@ -91,7 +92,11 @@ def test_the_examples_run(lab, tmp_path, monkeypatch, subtests):
 
 
 def test_the_settings_that_are_shown_load():
-    shown = [Protocol(**tomllib.loads(text)) for page in PAGES for _, text in blocks(page, "toml")]
+    shown = [
+        resolve(tomllib.loads(text), {}, ROOT, page.name)
+        for page in PAGES
+        for _, text in blocks(page, "toml")
+    ]
     assert any(protocol != Protocol() for protocol in shown)
     page = runpy.run_path(ROOT / "docs/settings.py")["settings_page"]()
     assert (ROOT / "docs/settings.md").read_text(encoding="utf-8") == page, "run docs/settings.py"

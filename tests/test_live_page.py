@@ -189,6 +189,14 @@ def test_every_protocol_shows_from_its_first_trial_to_its_last(tmp_path, name):
     assert not re.search(r"\bnan\b|failed", " ".join(seen))
 
 
+def test_a_background_failure_reaches_a_log_and_a_clean_run_leaves_none(study):
+    broken = Background("analysis.no_such_module", study, ONE, SETTINGS)
+    assert not broken.finish(300) and broken.failed
+    assert "No module named analysis.no_such_module" in broken.log.read_text(encoding="utf-8")
+    clean = Background("conditions.errors", study, ONE, SETTINGS)
+    assert clean.finish(300) and not clean.failed and not clean.log.exists()
+
+
 def test_the_process_tells_of_a_session_that_died_and_ends(study, recording):
     replay(study, recording, 5)
     live = Background("analysis.live", study, ONE, SETTINGS)

@@ -15,12 +15,13 @@ from analysis import analyse, fit, get_model, load_protocol, loglik, preset, sel
 from analysis.models.distributions import Beta, Fixed, Gamma, Normal
 from analysis.models.priors import draw_parameters, load_priors, priors_json
 from analysis.pilot import run_pilot, session_minutes, write_pilot
-from analysis.pilot.designs import SHARP, make_designs, parse_values
+from analysis.pilot.designs import make_designs, parse_values
 from analysis.pilot.effects import read_effect
 from analysis.pilot.studies import study_with_effect
 from analysis.pilot.summaries import correlation_rows, power_gain, recovery_rows, summarise, wilson
 from analysis.pilot.sweep import study_seed
 from analysis.readers.journals import event_table
+from analysis.simulation import SHARP
 from conditions.errors import UserError
 from conditions.journal import find_journals
 from conditions.protocol_files import protocol_text

@@ -1,6 +1,7 @@
 """A sweep gives the same numbers wherever it runs, and however often it is interrupted."""
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,13 +11,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sessions import ROOT
 
 from analysis import get_model, preset
 from analysis.models.priors import priors_json
 from analysis.pilot import run_pilot, sweep
-from analysis.pilot.designs import SHARP
 from analysis.pilot.studies import STUDIES
 from analysis.pilot.sweep import PROGRESS_FILE, run_job
+from analysis.simulation import SHARP
 from analysis.support.output import table_text
 from conditions.errors import UserError
 from conditions.protocol_files import protocol_text
@@ -202,6 +204,15 @@ def cluster(tmp_path):
         for process in processes:
             process.kill()
             process.wait()
+
+
+def test_a_cluster_gets_a_labs_own_condition_with_the_protocol(tmp_path, cluster):
+    file = Path(shutil.copy(ROOT / "examples/stakes.py", tmp_path))
+    protocol = preset("standard", {"trials": 40, "stakes.file": str(file)})
+    file.unlink()
+    options = {"effect": "beta_mb x0.5 by stakes", "n": 12, "repeats": 2}
+    there = run_pilot("power", protocol, cluster=cluster[0], **options)
+    same(there, run_pilot("power", protocol, workers=1, **options))
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(study, tmp_path, cluster):

@@ -28,6 +28,12 @@ def test_the_written_protocol_reads_back(name):
     assert Protocol.model_validate(tomllib.loads(protocol_text(preset(name)))) == preset(name)
 
 
+def test_a_newer_protocol_is_called_newer_whatever_settings_it_has(tmp_path):
+    (tmp_path / "protocol.toml").write_text("format = 3\n[holograms]\non = true\n", encoding="utf-8")
+    with pytest.raises(UserError, match="format = 3 is from a newer twostep"):
+        load_protocol(tmp_path)
+
+
 def test_only_the_papers_values_are_credited_to_it():
     assert "(As in the paper.)\ntrials = 200" in protocol_text(preset("tones"))
     assert "aside.\ntrials = 120" in protocol_text(preset("tones", {"trials": 120}))

@@ -8,6 +8,7 @@ from sessions import ROOT, journal_of, play, trials_of
 
 import analysis
 from analysis.study_files.rebuild import rebuild
+from conditions.records import Sitting
 
 SAVED = sorted((ROOT / "tests/fixtures/studies").iterdir())
 
@@ -30,4 +31,6 @@ def test_it_opens_whole_and_its_unfinished_session_resumes(tmp_path, saved):
     before = trials_of(study, "02")
     assert play(study, participant="02", seed=None, take_over=True) == ""
     assert journal_of(study, "02").finished
+    formats = {sitting.format for sitting in journal_of(study, "02").all(Sitting)}
+    assert formats == {int(saved.name.split("-")[1])}  # so the release that began it can still read it
     assert trials_of(study, "02")["reward"][: len(before)].equals(before["reward"])

@@ -61,7 +61,8 @@ def regress(
 
     trials: a trial table.
     name: `stay`, `lag`, `second-stage`, `rt`, `images` or `slowing`. To compare groups, it is `group`
-        (for `stay`), or `group-lag`, `group-images` and so on. `by-stakes` is `stay` by your own column `stakes`.
+        (for `stay`), or `group-lag`, `group-images` and so on.
+        `by-stakes` is `stay` by a column `stakes` of your own.
     participants: a table with a row a participant, which only the covariates need.
     covariates: the columns of that table to adjust for.
     levels: for `by-`, the order of the column's levels. The first is the reference.

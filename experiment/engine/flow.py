@@ -31,6 +31,18 @@ class Turn(NamedTuple):
     planned: PlannedTrial
 
 
+def with_added_phases(procedure: Procedure, trial: PlannedTrial, phases: list[Phase]) -> list[Phase]:
+    """A condition may add to the trial's phases and change them, but not take one away."""
+    names = {phase.name for phase in phases}
+    added = procedure.phases(trial, phases)
+    are_phases = isinstance(added, list) and all(isinstance(phase, Phase) for phase in added)
+    if not (are_phases and names <= {phase.name for phase in added}):
+        raise UserError(
+            f"[{procedure.name}] phases must return a list of those that it was given, and its own."
+        )
+    return added
+
+
 class Flow:
     def __init__(
         self,
@@ -132,7 +144,7 @@ class Flow:
         """Show and record one trial, of which the task gives phases and results. A pause breaks it off."""
         self.turn = turn
         for procedure in self.procedures:
-            phases = procedure.phases(turn.planned, phases)
+            phases = with_added_phases(procedure, turn.planned, phases)
         cells = self.progress.known_beforehand(turn.planned)
         self.record(Begin(trial=turn.number, practice=turn.practice, columns=cells))
         shown = Shown()

@@ -32,6 +32,8 @@ class Phase:
     value: str | None = None  # for the events file
 
     def __post_init__(self) -> None:
+        if not (callable(self.scene) or isinstance(self.scene, tuple)):
+            raise ValueError(f"the phase {self.name} needs a scene, such as Coin().at(0, 0)")
         if self.seconds is None and not (self.asks and self.after_answer is not None):
             raise ValueError(
                 f"the phase {self.name} would never end without seconds, or asks and after_answer"
