@@ -15,7 +15,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-TOOLS, VENV = ROOT / ".tools", ROOT / ".venv"
+TOOLS = ROOT / ".tools"
+VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = ">=3.11,<3.13"  # uv takes one that is installed, or else downloads one
 LOCKS = {"requirements.lock": [], "requirements-dev.lock": ["--group", "dev"]}

@@ -25,7 +25,8 @@ EVERYONE = "everyone"  # the model without groups
 NO_GROUPING = ("participant", "exclude", "notes")
 NO_SYMPTOM = re.compile(r"(^|_)(age|iq|education|years?|id|session|order)(_|$)")
 NO_SCORES = "No participants table gives symptom scores."
-MAX_GROUPS, SMALLEST_GROUP = 6, 3
+MAX_GROUPS = 6
+SMALLEST_GROUP = 3
 MAX_COLUMNS = 12  # of the lab's own scores, and of its groupings
 
 

@@ -12,10 +12,12 @@ from numba import njit
 from scipy.special import ndtri
 
 COMPONENTS = 5
-PRIOR_SHARE, LEAST_SHARE = 0.05, 0.03  # of the draws: component 0's, and any other's at least
+PRIOR_SHARE = 0.05  # of the draws, for component 0
+LEAST_SHARE = 0.03  # for any other
 FREEDOM = 8  # the t's degrees, or one more
 INFLATE = 1.15  # of a component's covariance. Too narrow costs far more than too wide
-POOL, MOST_DRAWS = 1 << 18, 1 << 16
+POOL = 2**18  # normal numbers that are made once, and used again and again
+MOST_DRAWS = 2**16
 LOG_RANGE = 40  # of a weight, within which its square is still a normal float32
 CHUNK = 512  # draws that stay in the L1 cache together
 
@@ -51,6 +53,7 @@ def dot(left: np.ndarray, right: np.ndarray) -> float:
 
 @kernel
 def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """Unlike a library's, it never fails: a variance that rounding has made negative becomes tiny."""
     root = np.zeros(matrix.shape)
     for j in range(len(matrix)):
         for k in range(j + 1):
@@ -66,48 +69,69 @@ def draw(
     shares: np.ndarray, means: np.ndarray, covariances: np.ndarray, pool: np.ndarray, ticket: int, n: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """z[dimension, draw], where each component's draws end, and density[component, draw] × its share."""
-    d = means.shape[1]
-    power = (FREEDOM + d + 1) // 2  # degrees of freedom that make the density a whole power
-    freedom = 2 * power - d
-    start, stride = ticket % POOL, ticket // POOL % POOL | 1  # an odd stride never comes back to a place
+    dimensions = means.shape[1]
+    power = (FREEDOM + dimensions + 1) // 2  # degrees of freedom that make the density a whole power
+    freedom = 2 * power - dimensions
+
+    # The ticket says where in the pool the first row of normal numbers starts, and how far on each next one.
+    start = ticket % POOL
+    stride = ticket // POOL % POOL
+    if stride % 2 == 0:
+        stride += 1  # an odd stride never comes back to a place
+
+    # A t draw is a normal one, stretched by the root of freedom / chi-squared.
     stretch = np.zeros(n, np.float32)
-    for k in range(d, d + freedom):
+    for k in range(dimensions, dimensions + freedom):
         normal = pool[(start + k * stride) % POOL :]
         add_product(stretch, normal, normal)
     for i in range(n):
         stretch[i] = np.sqrt(np.float32(freedom) / stretch[i])
 
-    z, ends, roots = np.zeros((d, n), np.float32), np.zeros(COMPONENTS + 1, np.int64), []
-    for c in range(COMPONENTS):
-        roots.append(cholesky(covariances[c]))
-        first = ends[c]
-        ends[c + 1] = last = n if c == COMPONENTS - 1 else first + int(shares[c] * n)
-        for j in range(d):
-            own, own_stretch, mean = z[j, first:last], stretch[first:last], np.float32(means[c, j])
+    # Each component fills its share of the draws: mean + stretch × root @ normal.
+    z = np.zeros((dimensions, n), np.float32)
+    ends = np.zeros(COMPONENTS + 1, np.int64)
+    roots = []
+    for component in range(COMPONENTS):
+        roots.append(cholesky(covariances[component]))
+        first = ends[component]
+        last = n if component == COMPONENTS - 1 else first + int(shares[component] * n)
+        ends[component + 1] = last
+        for j in range(dimensions):
+            own = z[j, first:last]
+            own_stretch = stretch[first:last]
+            mean = np.float32(means[component, j])
             for k in range(j + 1):
-                add_scaled(own, roots[c][j, k], pool[(start + k * stride) % POOL + first :])
+                add_scaled(own, roots[component][j, k], pool[(start + k * stride) % POOL + first :])
             for i in range(len(own)):
                 own[i] = mean + own[i] * own_stretch[i]
 
-    # Densities leave out (2π)^(−d/2), as the prior's does.
-    constant = math.exp(math.lgamma(power) - math.lgamma(freedom / 2)) * (2 / freedom) ** (d / 2)
-    density, white = np.empty((COMPONENTS, n)), np.empty((d, CHUNK), np.float32)
-    for c in range(COMPONENTS):
-        root, height = roots[c], constant * (ends[c + 1] - ends[c]) / n
-        for j in range(d):
+    # Densities leave out (2π)^(−dimensions / 2), as the prior's does.
+    constant = math.exp(math.lgamma(power) - math.lgamma(freedom / 2)) * (2 / freedom) ** (dimensions / 2)
+    density = np.empty((COMPONENTS, n))
+    white = np.empty((dimensions, CHUNK), np.float32)
+    for component in range(COMPONENTS):
+        root = roots[component]
+        height = constant * (ends[component + 1] - ends[component]) / n
+        for j in range(dimensions):
             height /= root[j, j]
         for first in range(0, n, CHUNK):
-            out, distance = density[c, first : first + CHUNK], np.zeros(CHUNK, np.float32)
-            for j in range(d):
-                row, source = white[j, : len(out)], z[j, first:]
-                mean, inverse = np.float32(means[c, j]), np.float32(1 / root[j, j])
+            out = density[component, first : first + CHUNK]
+            distance = np.zeros(CHUNK, np.float32)
+            # Each draw's squared distance from the component's mean, in the component's own SDs.
+            for j in range(dimensions):
+                row = white[j, : len(out)]
+                source = z[j, first:]
+                mean = np.float32(means[component, j])
+                inverse = np.float32(1 / root[j, j])
                 for i in range(len(row)):
                     row[i] = (source[i] - mean) * inverse
                 for k in range(j):
                     add_scaled(row, -root[j, k] * inverse, white[k])
                 add_product(distance[: len(out)], row, row)
+            # The t density is height × (freedom / (freedom + distance)) ** power. Multiplying is quicker.
             for i in range(len(out)):
-                distance[i], out[i] = np.float32(freedom) / (np.float32(freedom) + distance[i]), height
+                distance[i] = np.float32(freedom) / (np.float32(freedom) + distance[i])
+                out[i] = height
             for _ in range(power):
                 for i in range(len(out)):
                     out[i] *= distance[i]
@@ -129,11 +153,14 @@ def correlate(z: np.ndarray, centre: np.ndarray, root: np.ndarray) -> np.ndarray
 def look_up(z: np.ndarray, table: np.ndarray, reach: float, out: np.ndarray) -> None:
     """Interpolate in a table that spans z from −reach to reach."""
     last = len(table) - 1
-    cells_a_unit, middle, top = np.float32(last / (2 * reach)), np.float32(last / 2), np.float32(last - 1)
+    cells_a_unit = np.float32(last / (2 * reach))
+    middle = np.float32(last / 2)
+    top = np.float32(last - 1)
     for i in range(len(z)):
         place = min(max(z[i] * cells_a_unit + middle, np.float32(0)), top)
-        cell = np.uint32(place)
-        out[i] = table[cell] + (place - np.float32(cell)) * (table[cell + np.uint32(1)] - table[cell])
+        cell = np.uint32(place)  # unsigned, which spares numba its check for a negative index
+        rise = table[cell + np.uint32(1)] - table[cell]
+        out[i] = table[cell] + (place - np.float32(cell)) * rise
 
 
 @kernel
@@ -160,15 +187,19 @@ def statistics_at(z: np.ndarray, tables: np.ndarray, reach: float) -> np.ndarray
 @kernel
 def moments(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and covariance under weights that sum to 1."""
-    d, n = rows.shape
-    mean, covariance = np.empty(d), np.zeros((d, d))
-    centred, weighted = np.empty((d, CHUNK), np.float32), np.empty(CHUNK, np.float32)
-    for j in range(d):
+    dimensions, n = rows.shape
+    mean = np.empty(dimensions)
+    covariance = np.zeros((dimensions, dimensions))
+    centred = np.empty((dimensions, CHUNK), np.float32)
+    weighted = np.empty(CHUNK, np.float32)
+    for j in range(dimensions):
         mean[j] = dot(rows[j], weights)
     for first in range(0, n, CHUNK):
         share = weights[first : first + CHUNK]
-        for j in range(d):
-            row, source, centre = centred[j], rows[j, first:], np.float32(mean[j])
+        for j in range(dimensions):
+            row = centred[j]
+            source = rows[j, first:]
+            centre = np.float32(mean[j])
             for i in range(len(share)):
                 row[i] = source[i] - centre
                 weighted[i] = row[i] * share[i]
@@ -181,7 +212,8 @@ def moments(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarr
 @kernel
 def normalise(weights: np.ndarray) -> tuple[np.ndarray, float, float]:
     """As float32 that sum to 1, with their old sum and their effective sample size."""
-    total, unit = 1e-300, np.empty(len(weights), np.float32)
+    total = 1e-300
+    unit = np.empty(len(weights), np.float32)
     for i in range(len(weights)):
         total += weights[i]
     for i in range(len(weights)):
@@ -200,40 +232,47 @@ def adapt(
     inertia: float,
 ) -> None:
     """One EM step, in place. A component holds on to `inertia` draws' worth of its old shape."""
-    d, n = z.shape
+    dimensions, n = z.shape
     own = np.empty(n)
-    claims, total = np.empty(COMPONENTS), 0.0
-    for c in range(1, COMPONENTS):
+    claims = np.empty(COMPONENTS)
+    total = 0.0
+    for component in range(1, COMPONENTS):
         for i in range(n):
-            own[i] = weights[i] * responsibility[c, i]
-        unit, claims[c], count = normalise(own)
-        total += claims[c]
+            own[i] = weights[i] * responsibility[component, i]
+        unit, claims[component], count = normalise(own)
+        total += claims[component]
         mean, covariance = moments(z, unit)
+        # The more effective draws a component has, the further it moves towards their shape.
         pull = count / (count + inertia)
-        for j in range(d):
-            for k in range(d):
-                moved = (1 - pull) * (mean[j] - means[c, j]) * (mean[k] - means[c, k])
-                covariances[c, j, k] += pull * (INFLATE * covariance[j, k] + moved - covariances[c, j, k])
-        for j in range(d):
-            means[c, j] += pull * (mean[j] - means[c, j])
-    for c in range(1, COMPONENTS):
-        shares[c] = LEAST_SHARE + (1 - PRIOR_SHARE - (COMPONENTS - 1) * LEAST_SHARE) * claims[c] / total
+        for j in range(dimensions):
+            for k in range(dimensions):
+                moved = (1 - pull) * (mean[j] - means[component, j]) * (mean[k] - means[component, k])
+                covariances[component, j, k] += pull * (
+                    INFLATE * covariance[j, k] + moved - covariances[component, j, k]
+                )
+        for j in range(dimensions):
+            means[component, j] += pull * (mean[j] - means[component, j])
+    for component in range(1, COMPONENTS):
+        shares[component] = (
+            LEAST_SHARE + (1 - PRIOR_SHARE - (COMPONENTS - 1) * LEAST_SHARE) * claims[component] / total
+        )
 
 
 @kernel
 def log_prior_and_total(z: np.ndarray, density: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The prior's log density and the mixture's density. `density` becomes each component's share of it."""
     n = z.shape[1]
-    log_prior, total = np.zeros(n), np.zeros(n)
+    log_prior = np.zeros(n)
+    total = np.zeros(n)
     for j in range(len(z)):
         for i in range(n):
             log_prior[i] -= 0.5 * z[j, i] * z[j, i]
-    for c in range(COMPONENTS):
+    for component in range(COMPONENTS):
         for i in range(n):
-            total[i] += density[c, i]
-    for c in range(COMPONENTS):
+            total[i] += density[component, i]
+    for component in range(COMPONENTS):
         for i in range(n):
-            density[c, i] /= total[i]
+            density[component, i] /= total[i]
     return log_prior, total
 
 
@@ -245,18 +284,18 @@ def reweigh(
     out = np.empty((len(slopes), len(log_weights)), np.float32)
     for first in range(0, len(log_weights), CHUNK):
         for k in range(len(slopes)):
-            row, own, constant = out[k, first : first + CHUNK], log_weights[first:], np.float32(constants[k])
+            row = out[k, first : first + CHUNK]
+            own = log_weights[first:]
+            constant = np.float32(constants[k])
             for i in range(len(row)):
                 row[i] = own[i] + constant
-            for j in range(0, len(statistics), 2):
-                a, b, left, right = (
-                    slopes[k, j],
-                    slopes[k, j + 1],
-                    statistics[j, first:],
-                    statistics[j + 1, first:],
-                )
+            for j in range(0, len(statistics), 2):  # two at a time, which halves the passes over the row
+                left_slope = slopes[k, j]
+                right_slope = slopes[k, j + 1]
+                left = statistics[j, first:]
+                right = statistics[j + 1, first:]
                 for i in range(len(row)):
-                    row[i] += a * left[i] + b * right[i]
+                    row[i] += left_slope * left[i] + right_slope * right[i]
             for i in range(len(row)):
                 row[i] = min(max(row[i], np.float32(-LOG_RANGE)), np.float32(LOG_RANGE))
     return out

@@ -44,14 +44,16 @@ class Sampler(Generic[S]):
     def __init__(
         self, people: list[History], scale: S, rng: np.random.Generator, threads: int | None
     ) -> None:
-        self.people, self.scale, self.rng, self.threads = people, scale, rng, threads
-        n, d = len(people), scale.dimensions
-        self.shares = np.tile(
-            [PRIOR_SHARE] + [(1 - PRIOR_SHARE) / (COMPONENTS - 1)] * (COMPONENTS - 1), (n, 1)
-        )
-        self.means = rng.normal(0, 0.5, (n, COMPONENTS, d))
+        self.people = people
+        self.scale = scale
+        self.rng = rng
+        self.threads = threads
+        n = len(people)
+        adapted_share = (1 - PRIOR_SHARE) / (COMPONENTS - 1)
+        self.shares = np.tile([PRIOR_SHARE] + [adapted_share] * (COMPONENTS - 1), (n, 1))
+        self.means = rng.normal(0, 0.5, (n, COMPONENTS, scale.dimensions))
         self.means[:, 0] = 0
-        self.covariances = np.tile(np.eye(d), (n, COMPONENTS, 1, 1))
+        self.covariances = np.tile(np.eye(scale.dimensions), (n, COMPONENTS, 1, 1))
         self.efficiency = np.zeros(n)  # effective draws for each one drawn, lately
         self.pool = mixture.normal_pool()
         scoring_step(people[0].model, False)  # compiled here once, not in every thread
@@ -67,11 +69,17 @@ class Sampler(Generic[S]):
         """Change the priors. A proposal keeps its values as far as the data set them, else its z-scores."""
         if (priors, blend) == (self.scale.priors, self.scale.blend):
             return
-        old, self.scale = self.scale, Scale(priors, blend)
-        means, covariances = self.means[:, 1:], self.covariances[:, 1:]
+        old = self.scale
+        self.scale = Scale(priors, blend)
+        means = self.means[:, 1:]
+        covariances = self.covariances[:, 1:]
         for j, (before, after) in enumerate(zip(old.axes, self.scale.axes, strict=True)):
-            mean, sd = means[..., j], np.sqrt(covariances[..., j, j])
-            low, high = np.interp([mean - sd, mean + sd], GRID, np.interp(before.line, after.line, GRID))
+            mean = means[..., j]
+            sd = np.sqrt(covariances[..., j, j])
+            # The z-scores that a component's ends would have under the new priors, if they kept their values.
+            new_z_scores = np.interp(before.line, after.line, GRID)
+            low, high = np.interp([mean - sd, mean + sd], GRID, new_z_scores)
+            # A component as wide as the prior has learnt nothing from the data, and so stays put.
             by_data = 1 - np.minimum(sd**2, 1)
             stretch = np.clip((high - low) / (2 * sd), 0.25, 4) ** by_data
             mean += by_data * ((low + high) / 2 - mean)
@@ -101,13 +109,15 @@ class Sampler(Generic[S]):
 
     def sample(self, person: int, n: int, ticket: int) -> Sample:
         """Draw, weigh, and adapt the proposal for next time."""
-        history, scale = self.people[person], self.scale
+        history = self.people[person]
+        scale = self.scale
         proposal = self.shares[person], self.means[person], self.covariances[person]
         z, ends, density = mixture.draw(*proposal, self.pool, ticket, n)
         values = scale.values_at(person, z)
         loglik = score(history, values)
         log_joint, total = mixture.log_prior_and_total(z, density)
         log_joint += loglik
+        # A weight is prior × likelihood / proposal. The top is taken out so that none underflows.
         top = log_joint.max()
         if not np.isfinite(top):
             raise UserError(
@@ -123,7 +133,8 @@ class Sampler(Generic[S]):
             power = 3 / max(3, -np.partition(below, -GUIDES)[-GUIDES])
             mixture.adapt(*proposal, z, density, np.exp(power * below), len(z) / 2)
         self.efficiency[person] = ess / n
-        return Sample(person, history, z, values, loglik, weights, ends, top + np.log(mass / n), ess)
+        log_evidence = top + np.log(mass / n)  # the mean weight
+        return Sample(person, history, z, values, loglik, weights, ends, log_evidence, ess)
 
     def sweep(self, ess: float, summarise: Callable[[Sample], R]) -> list[R]:
         """Summarise a fresh sample for each person, of about this effective size."""
@@ -134,10 +145,13 @@ class Sampler(Generic[S]):
             for attempt in range(TRIES):
                 if self.efficiency[person] >= SETTLED:
                     break
-                self.sample(person, LEAST_DRAWS << min(attempt // 4, 3), next(own))
+                doublings = min(attempt // 4, 3)  # a proposal that is slow to settle gets more draws
+                self.sample(person, LEAST_DRAWS * 2**doublings, next(own))
             for _ in range(3):  # again only if a draw has shown that the proposal missed a region
-                n = min(max(ess / max(self.efficiency[person], SETTLED / 2), LEAST_DRAWS / 2), MOST_DRAWS)
-                sample = self.sample(person, int(n + 255) // 256 * 256, next(own))
+                needed = ess / max(self.efficiency[person], SETTLED / 2)
+                n = min(max(needed, LEAST_DRAWS / 2), MOST_DRAWS)
+                rounded_up = int(n + 255) // 256 * 256
+                sample = self.sample(person, rounded_up, next(own))
                 if sample.ess >= min(ess, n) / 8:
                     break
             return sample

@@ -28,7 +28,9 @@ POLL_SECONDS = 0.2
 
 class Modeller:
     def __init__(self, study: Study, who: SessionId, settings: Analysis) -> None:
-        self.settings, self.follower, self.file = settings, Follower(study, who), new_update_file(study, who)
+        self.settings = settings
+        self.follower = Follower(study, who)
+        self.file = new_update_file(study, who)
         self.trials = -1  # that the last update covered
         self.posterior: LivePosterior | None = None
         self.failure = ""

@@ -31,7 +31,8 @@ FORECASTS = {
 # Worth a warning also in a study that excludes nobody for them.
 ALWAYS = EXCLUSION_SETS["otto-stroop"] | {"one_key": EXCLUSION_SETS["gillan"]["one_key"]}
 # A good start hides a later lapse from the totals, so the last trials are also judged alone.
-RECENT_TRIALS, FEWEST_OCCASIONS = 20, 8
+RECENT_TRIALS = 20
+FEWEST_OCCASIONS = 8
 LAPSES = {"missed_share": 0.25, "stroop_accuracy": 0.3, "one_key": 0.95}
 
 
@@ -64,7 +65,8 @@ def early_warnings(trials: pd.DataFrame, protocol: Protocol, rules: Mapping[str,
     whole = apply_exclusions(trials, watched).dropna(subset="value")
     people = trials.assign(reward=trials["reward"].where(trials["reward"] == 1)).groupby("participant")
     occasions = people.count().to_dict("index")
-    chances, warn = [], []
+    chances = []
+    warn = []
     for participant, rule, value, threshold, excluded, _ in whole.itertuples(index=False):
         chance = np.nan
         if rule in FORECASTS:
@@ -80,7 +82,8 @@ def early_warnings(trials: pd.DataFrame, protocol: Protocol, rules: Mapping[str,
     lapses = {rule: x for rule, x in LAPSES.items() if rule != "one_key" or protocol.sides == "random"}
     enough = people["trial"].transform("size") >= RECENT_TRIALS
     last = trials[enough].groupby("participant").tail(RECENT_TRIALS)
-    lately, counts = apply_exclusions(last, lapses).query("excluded"), last.groupby("participant").count()
+    lately = apply_exclusions(last, lapses).query("excluded")
+    counts = last.groupby("participant").count()
     judged = [
         counts.at[x.participant, FORECASTS[x.rule].counted] >= FEWEST_OCCASIONS for x in lately.itertuples()
     ]

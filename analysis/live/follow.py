@@ -24,7 +24,8 @@ class Tails(Generic[T]):
         offset, parsed = self.seen.get(file, (0, []))
         with file.open("rb") as opened:  # not stat: Windows and network shares cache an open file's size
             if opened.seek(0, 2) < offset:  # a sync tool has put an older copy back
-                offset, parsed = 0, []
+                offset = 0
+                parsed = []
             opened.seek(offset)
             lines = whole_lines(opened.read())
         parsed += [self.parse(line, file, number) for number, line in enumerate(lines, len(parsed) + 1)]
@@ -35,7 +36,8 @@ class Tails(Generic[T]):
 
 class Follower:
     def __init__(self, study: Study, who: SessionId) -> None:
-        self.study, self.who = study, who
+        self.study = study
+        self.who = who
         self.tails = Tails(parse_line)
 
     def poll(self) -> Journal | None:

@@ -19,7 +19,8 @@ from analysis.models.priors import BUILT_IN, PriorSource, load_priors
 from analysis.models.sequences import Encoded, encode, needed_columns
 from conditions.columns import REQUIRED
 
-ESS, RIVAL_ESS = 2000, 400  # effective draws aimed at; 400 put a log evidence within about 0.05
+ESS = 2000  # effective draws aimed at
+RIVAL_ESS = 400  # which put a log evidence within about 0.05
 WORK = 1500  # the trials that each of those may be scored on; past that, fewer draws keep the time down
 
 
@@ -27,7 +28,8 @@ class Track:
     """One model under one set of priors."""
 
     def __init__(self, model: Model, priors: PriorSource, ess: float, rng: np.random.Generator) -> None:
-        self.model, self.ess = model, ess
+        self.model = model
+        self.ess = ess
         nothing = encode(model, pd.DataFrame(columns=list(REQUIRED)))
         self.priors = load_priors(model, priors)
         self.sampler = Sampler([nothing.everyone], scale_for(self.priors, 1), rng, threads=1)

@@ -59,7 +59,8 @@ def session_status(journal: Journal, updates: list[Update]) -> Status:
     closed = any(update.closed and update.records == len(journal.records) for update in updates)
     state, doing, patience = activity(journal, closed)
     played = [trial for trial in journal.all(TrialResult) if not trial.practice]
-    done, total = played[-1].trial if played else 0, len(journal.plan.trials)
+    done = played[-1].trial if played else 0
+    total = len(journal.plan.trials)
 
     events = event_table(journal)
     pace = events.groupby("trial")["onset"].min().diff().median()  # the median leaves out the rests

@@ -35,8 +35,10 @@ def ends_session(file: Path) -> bool:
 
 class Watched:
     def __init__(self, study: Study, who: SessionId, now: float, is_new: bool) -> None:
-        self.follower, self.updates = Follower(study, who), Tails(parse_update)
-        self.heard, self.ever_heard = now, is_new
+        self.follower = Follower(study, who)
+        self.updates = Tails(parse_update)
+        self.heard = now
+        self.ever_heard = is_new
         self.counts: tuple[int, int] | None = None  # of records and of updates
         self.status: Status | None = None
         self.body = self.problem = ""
@@ -44,7 +46,9 @@ class Watched:
         self.cause = ""  # why the study's account cannot use the session
 
     def poll(self, now: float) -> None:
-        study, who, self.problem = self.follower.study, self.follower.who, ""
+        study = self.follower.study
+        who = self.follower.who
+        self.problem = ""
         try:
             if not (journal := self.follower.poll()):
                 if self.status:
@@ -56,7 +60,8 @@ class Watched:
                 self.status = session_status(journal, updates)
                 self.body = card_body(self.status)
                 if self.counts and counts[0] != self.counts[0]:
-                    self.heard, self.ever_heard = now, True
+                    self.heard = now
+                    self.ever_heard = True
                 self.counts = counts
         except (OSError, UserError) as error:
             self.problem = str(error)
@@ -68,7 +73,8 @@ class Watched:
 
 class Watcher:
     def __init__(self, study: Study) -> None:
-        self.study, self.scanned = study, -math.inf
+        self.study = study
+        self.scanned = -math.inf
         self.accounted = -math.inf
         self.files: set[Path] = set()
         self.sessions: dict[SessionId, Watched] = {}

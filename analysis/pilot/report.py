@@ -54,7 +54,8 @@ def add_table(page: Page, pilot: Pilot, table: pd.DataFrame, caption: str, folde
 
 
 def add_recovery(page: Page, pilot: Pilot) -> None:
-    studies, table = best_first(pilot, pilot.studies), best_first(pilot, pilot.table)
+    studies = best_first(pilot, pilot.studies)
+    table = best_first(pilot, pilot.table)
     for label, part in islice(captioned(table, CELL), DRAWN):
         poor = part["parameter"][part["r"] < POOR_R]
         narrow = part["parameter"][part["coverage"] < POOR_COVERAGE]
@@ -90,7 +91,8 @@ def add_recovery(page: Page, pilot: Pilot) -> None:
 def add_models(page: Page, pilot: Pilot) -> None:
     table = best_first(pilot, pilot.table).rename(columns={"model": "generating"})
     for label, part in islice(captioned(table, ["design", "n"]), DRAWN):
-        own, repeats = part[part["generating"] == part["fitted"]], pilot.studies["repeat"].max()
+        own = part[part["generating"] == part["fitted"]]
+        repeats = pilot.studies["repeat"].max()
         wins = ", ".join(f"{row.fitted} {row.wins} of {repeats}" for row in own.itertuples())
         page.text(
             f"{label}: wins on a model's own data: {wins}.",
@@ -132,7 +134,8 @@ def add_power(page: Page, pilot: Pilot) -> None:
 
 
 def add_ranking(page: Page, pilot: Pilot) -> None:
-    ranking, alike = pilot.ranking, SUMMARIES[pilot.kind][2]
+    ranking = pilot.ranking
+    alike = SUMMARIES[pilot.kind][2]
     page.heading("What each minute buys")
     page.text(f"A design's gain is {GAINS[pilot.kind]}. --vary ranks designs by their gain for each minute.")
     if ranking["design"].nunique() > 1:
@@ -148,7 +151,8 @@ def add_ranking(page: Page, pilot: Pilot) -> None:
 
 
 def effect_text(design: Design) -> str:
-    effect, model = design.effect, get_model(design.model)
+    effect = design.effect
+    model = get_model(design.model)
     assert effect
     places = {"covariate": "1 SD above the covariate's mean", "load": "under load"}
     place = places.get(effect.factor, f"in {effect.factor} {effect.level}")

@@ -40,7 +40,8 @@ def standardised(part: pd.DataFrame, column: str) -> pd.DataFrame:
 
 def correlate(part: pd.DataFrame, estimates: str = "fitted") -> tuple[pd.Series, pd.DataFrame]:
     """Each parameter's r, and each participant's influence on it, whose standard error is that of r."""
-    true, fitted = standardised(part, "true"), standardised(part, estimates)
+    true = standardised(part, "true")
+    fitted = standardised(part, estimates)
     r = (true * fitted).mean()
     return r, true * fitted - r / 2 * (true**2 + fitted**2)
 
@@ -61,7 +62,8 @@ def recovery_rows(part: pd.DataFrame) -> Iterable[Row]:
 
 
 def correlation_rows(part: pd.DataFrame) -> Iterable[Row]:
-    true, fitted = standardised(part, "true"), standardised(part, "fitted")
+    true = standardised(part, "true")
+    fitted = standardised(part, "fitted")
     return ({"fitted": a, "true": b, "r": (fitted[a] * true[b]).mean()} for a in fitted for b in true)
 
 

@@ -176,7 +176,8 @@ def run_sweep(
             jobs[key] = Job(kind, packed, n, own_seed)
             labels.append((key, {"design": design.label, "model": name, "n": n, "repeat": repeat}))
 
-    done, file = {}, None
+    done = {}
+    file = None
     with ExitStack() as stack:
         # Nothing tells whether the code of a user's own model has changed, so its results are not saved.
         if out and all(isinstance(model, str) for model in designs[0].candidates):

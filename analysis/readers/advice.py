@@ -97,7 +97,8 @@ def advise(sheets: Sequence[Sheet], layout: TableOptions, paths: Sequence[str]) 
 
 
 def _sample(sheets: Sequence[Sheet]) -> list[Sheet]:
-    sample, room = [], SAMPLE_ROWS
+    sample = []
+    room = SAMPLE_ROWS
     for sheet in sheets[:SAMPLE_FILES]:
         if room > 0:
             sample.append(replace(sheet, cells=sheet.cells[:room], rows=sheet.rows[:room]))

@@ -167,7 +167,8 @@ class People:
     def unapplied(self) -> list[str]:
         """The doubts, with every mark that looks like an exclusion and excludes nobody."""
         doubts = list(self.doubts)
-        ids, excluded = set(self.ids), self.excluded
+        ids = set(self.ids)
+        excluded = self.excluded
         for file, column, typed in self.marked:
             bare = without_bids_prefix(typed, self.enrolled)
             people = {name if name in self.enrolled else self.meant.get(loosely(name)) for name in bare}

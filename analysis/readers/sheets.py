@@ -206,7 +206,10 @@ def _from_rows(
     name: str, stem: str, header: Sequence[str], body: Iterable[tuple[int, list[str]]], separator: str = ""
 ) -> Sheet:
     width = len(header)
-    numbers, rows, short_rows, faults = [], [], [], []
+    numbers = []
+    rows = []
+    short_rows = []
+    faults = []
     try:
         for number, row in body:
             if not "".join(row).strip():

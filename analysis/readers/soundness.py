@@ -123,7 +123,8 @@ def _check_stated(
 
 def _check_stated_share(transition: pd.Series, expected: float, source: str) -> bool:
     """Whether common transitions are plainly the commoner. If rare ones are, the table is refused."""
-    common, rare = np.sum(transition == "common"), np.sum(transition == "rare")
+    common = np.sum(transition == "common")
+    rare = np.sum(transition == "rare")
     if (rare - common) * np.log(expected / (1 - expected)) > ODDS_TO_REFUSE and rare > 1.3 * common:
         raise UserError(
             f"{source}: transition was read as rare in {rare / (common + rare):.0%} of trials. "

@@ -97,9 +97,12 @@ def _column(frame: pd.DataFrame, name: str, column: Column) -> pd.api.extensions
     if column.dtype == "float64":
         return pd.arrays.NumpyExtensionArray(numbers)
     if column.levels:
-        low, high = int(column.levels[0]), int(column.levels[-1])
+        low = int(column.levels[0])
+        high = int(column.levels[-1])
     else:
-        low, high, allowed = 0, MAX_COUNT, f"It must be from 0 to {MAX_COUNT:,}, or empty."
+        low = 0
+        high = MAX_COUNT
+        allowed = f"It must be from 0 to {MAX_COUNT:,}, or empty."
     refuse(frame, (numbers < low) | (numbers > high), name, allowed)
     if cells.dtype == "Int64":
         return cells.array

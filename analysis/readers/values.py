@@ -32,7 +32,8 @@ def place(frame: pd.DataFrame, position: int) -> str:
 def refuse(frame: pd.DataFrame, wrong: Any, column: str, problem: str) -> None:
     """Stop at the first wrong row, if there is one."""
     if wrong.any():
-        first, count = int(np.argmax(wrong)), int(wrong.sum())
+        first = int(np.argmax(wrong))
+        count = int(wrong.sum())
         cell = frame[column].iloc[first]
         if isinstance(cell, float) and cell.is_integer():
             cell = int(cell)
@@ -114,7 +115,8 @@ def as_numbers(frame: pd.DataFrame, column: str, strict: bool = True) -> np.ndar
     cells = frame[column]
     if cells.dtype.kind in "biuf":
         return cells.to_numpy(float, na_value=np.nan)
-    cells, numbers = cells.astype("str"), None
+    cells = cells.astype("str")
+    numbers = None
     semicolons = SEMICOLONS in frame and frame[SEMICOLONS].any()
     if not semicolons:
         with suppress(ValueError):  # plain numbers, the usual case, need no more than this

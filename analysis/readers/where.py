@@ -22,7 +22,8 @@ Criterion = tuple[str, str, str]  # column, operator, value
 def parse_where(where: str, option: str = "--where") -> list[list[Criterion]]:
     """Alternatives, each a list of comparisons that must all hold. Nothing in it is run as code."""
     clauses: list[list[Criterion]] = [[]]
-    position, joiner = 0, "and"
+    position = 0
+    joiner = "and"
     while joiner:
         match = COMPARISON.match(where, position)
         if not match or re.search(r"^\(|\s(and|or)$", f"{match[1]} {match[5]}", re.I):
@@ -31,7 +32,8 @@ def parse_where(where: str, option: str = "--where") -> list[list[Criterion]]:
                 'without brackets, such as "age >= 18 and group == dual".'
             )
         clauses[-1].append((snake(match[1]), match[2], match[3] or match[4] or match[5] or ""))
-        position, joiner = match.end(), (match[6] or "").lower()
+        position = match.end()
+        joiner = (match[6] or "").lower()
         if joiner == "or":
             clauses.append([])
     return clauses

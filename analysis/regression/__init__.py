@@ -128,9 +128,8 @@ def fit_design(name: str, design: RegressionPlan) -> Regression:
     if dropped := [term for term in design.fixed if term not in terms]:
         notes.append(f"Dropped, as constant or determined by the other terms: {listed(dropped, 30)}.")
     contrasts = {contrast_name(parts): weights for parts, weights in design.contrasts.items()}
-    if lost := [
-        contrast for contrast, weights in contrasts.items() if not weights.keys().isdisjoint(dropped)
-    ]:
+    lost = [contrast for contrast, weights in contrasts.items() if not weights.keys().isdisjoint(dropped)]
+    if lost:
         notes.append(f"These contrasts cannot be estimated: {listed(lost)}.")
         contrasts = {contrast: weights for contrast, weights in contrasts.items() if contrast not in lost}
     people = len(fit.influence)
@@ -200,6 +199,7 @@ def estimable_terms(design: RegressionPlan) -> list[str]:
     may_go = {*design.nuisance, *design.optional}
     names = sorted(design.fixed, key=lambda term: term in may_go)
     columns = np.array([design.fixed[term] for term in names])
+    # Each term that is kept is regressed out of the rest. One that has nothing left is determined.
     remainder = columns @ columns.T
     sizes = remainder.diagonal().copy()
     kept = set()
@@ -217,9 +217,11 @@ def grid(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Lay the rows out by cell and person. A cell has the same session and random terms for everyone."""
     people = person.max() + 1
+    # A kind is one combination of session and random terms.
     kind = session
     for column in random:
         kind = pd.factorize(3 * kind + fixed[:, column].astype(int))[0]  # each is -1, 0 or 1
+    # A person may have several rows of one kind, which differ in a fixed term. Each gets a cell of its own.
     repeat = pd.Series(kind).groupby(kind * people + person).cumcount().to_numpy()
     cell, cells = pd.factorize(repeat * len(kind) + kind)
 

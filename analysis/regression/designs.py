@@ -99,9 +99,10 @@ def count(pairs: pd.DataFrame, *by: str) -> pd.DataFrame:
         if name in pairs:
             names.append(name)
             codes.append(pd.factorize(pairs[name])[0] + 1)  # having none is a level too
+    # One number for each combination of levels. Counting those is much quicker than a groupby.
     place = np.ravel_multi_index([code[known] for code in codes], [code.max() + 1 for code in codes])
     cell, cells = pd.factorize(place, sort=True)
-    example = np.empty(len(cells), int)
+    example = np.empty(len(cells), int)  # a pair from each cell, which has its labels
     example[cell] = known
     labels = {name: pairs[name].array.take(example) for name in names}
     stays = np.bincount(cell, pairs["stay"].to_numpy()[known])

@@ -22,15 +22,19 @@ def contrast_tests(names: list[str], weights: np.ndarray, fit: MixedFit) -> pd.D
     upward, and the Wald test rejects far less often than it should. The jackknife has no such bound.
     """
     estimate = weights @ fit.estimates
-    people, pooled = len(fit.influence), fit.information.sum(axis=0)
+    people = len(fit.influence)
+    pooled = fit.information.sum(axis=0)
+
     # Without a person the estimates would move by their influence, and further the more they weigh.
     pull = (fit.influence @ pooled)[..., None]
     shifts = np.linalg.solve(RIDGE * pooled - fit.information, pull)[..., 0] @ weights.T
     se = np.sqrt((people - 1) * shifts.var(axis=0))
+
     # Satterthwaite's count of the people who really bear on the contrast, less one.
     reach = np.linalg.solve(pooled, weights.T)
     shares = (fit.information @ reach * reach).sum(axis=1)
     df = np.maximum(shares.sum(axis=0) ** 2 / (shares**2).sum(axis=0) - 1, 1)
+
     wald_se = np.sqrt((weights @ fit.covariance * weights).sum(axis=1))
     return pd.DataFrame(
         {

@@ -5,7 +5,8 @@ binomial weights W at the most probable u, and H = I + A'WA, the person's share 
 
     -log p(stays | u) + u'u / 2 + log det H / 2.
 
-People lie along every array's last axis, so that each innermost loop is vectorised.
+People lie along every array's last axis, so that each innermost loop is vectorised. A cell is one kind of
+trial, and a factor is one entry of u.
 """
 
 import numba
@@ -19,56 +20,157 @@ MAX_NEWTON_STEPS = 200
 
 @kernel
 def multiply(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
-    for j in range(matrix.shape[0]):
-        for i in range(out.shape[1]):
-            out[j, i] = 0.0
-        for k in range(matrix.shape[1]):
-            entry = matrix[j, k]
-            for i in range(out.shape[1]):
-                out[j, i] += entry * vectors[k, i]
+    """out = matrix @ vectors. The matrices are too small for a library's call to pay."""
+    people = out.shape[1]
+    for row in range(matrix.shape[0]):
+        for person in range(people):
+            out[row, person] = 0.0
+        for column in range(matrix.shape[1]):
+            entry = matrix[row, column]
+            for person in range(people):
+                out[row, person] += entry * vectors[column, person]
 
 
 @kernel
 def factorise(loadings: np.ndarray, weight: np.ndarray, root: np.ndarray) -> None:
-    """Each person's Cholesky factor of H, with the reciprocals on its diagonal."""
-    cells, rank = loadings.shape
+    """Fill `root` with each person's Cholesky factor of H.
+
+    Its diagonal holds the reciprocals, so that `solve` multiplies where it would have to divide.
+    """
+    cells, factors = loadings.shape
     people = weight.shape[1]
     entry = np.empty(people)
-    for j in range(rank):
-        for k in range(j + 1):
-            for i in range(people):
-                entry[i] = j == k
-            for c in range(cells):
-                product = loadings[c, j] * loadings[c, k]
-                for i in range(people):
-                    entry[i] += product * weight[c, i]
-            for m in range(k):
-                for i in range(people):
-                    entry[i] -= root[j, m, i] * root[k, m, i]
-            if j == k:
-                for i in range(people):
-                    root[j, j, i] = 1 / np.sqrt(entry[i])
+    for row in range(factors):
+        for column in range(row + 1):
+            # This entry of H = I + A'WA.
+            for person in range(people):
+                entry[person] = 1.0 if row == column else 0.0
+            for cell in range(cells):
+                product = loadings[cell, row] * loadings[cell, column]
+                for person in range(people):
+                    entry[person] += product * weight[cell, person]
+
+            # Cholesky's rule: take away what the earlier columns account for, and scale the rest.
+            for earlier in range(column):
+                for person in range(people):
+                    entry[person] -= root[row, earlier, person] * root[column, earlier, person]
+            if row == column:
+                for person in range(people):
+                    root[row, row, person] = 1 / np.sqrt(entry[person])
             else:
-                for i in range(people):
-                    root[j, k, i] = entry[i] * root[k, k, i]
+                for person in range(people):
+                    root[row, column, person] = entry[person] * root[column, column, person]
 
 
 @kernel
 def solve(root: np.ndarray, vectors: np.ndarray) -> None:
     """Multiply each person's vector by the inverse of their H, in place."""
-    rank, people = vectors.shape
-    for j in range(rank):
-        for k in range(j):
-            for i in range(people):
-                vectors[j, i] -= root[j, k, i] * vectors[k, i]
-        for i in range(people):
-            vectors[j, i] *= root[j, j, i]
-    for j in range(rank - 1, -1, -1):
-        for k in range(j + 1, rank):
-            for i in range(people):
-                vectors[j, i] -= root[k, j, i] * vectors[k, i]
-        for i in range(people):
-            vectors[j, i] *= root[j, j, i]
+    factors, people = vectors.shape
+    # H is a triangle times its transpose. Undo the triangle from the top down,
+    for row in range(factors):
+        for earlier in range(row):
+            for person in range(people):
+                vectors[row, person] -= root[row, earlier, person] * vectors[earlier, person]
+        for person in range(people):
+            vectors[row, person] *= root[row, row, person]
+    # and then its transpose from the bottom up.
+    for row in range(factors - 1, -1, -1):
+        for later in range(row + 1, factors):
+            for person in range(people):
+                vectors[row, person] -= root[later, row, person] * vectors[later, person]
+        for person in range(people):
+            vectors[row, person] *= root[row, row, person]
+
+
+@kernel
+def move_modes(modes: np.ndarray, step: np.ndarray, moved: np.ndarray) -> bool:
+    """Take each person's Newton step, which would change their log odds by `moved`. True if all are tiny."""
+    cells, people = moved.shape
+    settled = True
+    for person in range(people):
+        furthest = 0.0
+        for cell in range(cells):
+            furthest = max(furthest, abs(moved[cell, person]))
+        settled &= furthest < MODE_TOLERANCE
+        # Cut so, a Newton step on a logistic loss cannot overshoot, and needs no line search.
+        share = np.log1p(furthest) / furthest if furthest > 1 else 1.0
+        for factor in range(len(modes)):
+            modes[factor, person] += share * step[factor, person]
+    return settled
+
+
+@kernel
+def objective(
+    modes: np.ndarray,
+    root: np.ndarray,
+    log_odds: np.ndarray,
+    chance: np.ndarray,
+    stays: np.ndarray,
+    total: np.ndarray,
+) -> float:
+    """The formula at the top of this file, summed over people."""
+    cells, people = log_odds.shape
+    value = 0.0
+    for person in range(people):
+        # The determinant of H is the squared product of its root's diagonal.
+        inverse_root = 1.0
+        for factor in range(len(modes)):
+            value += modes[factor, person] ** 2 / 2
+            inverse_root *= root[factor, factor, person]
+        value -= np.log(inverse_root)
+        for cell in range(cells):
+            # log(1 + exp(log odds)), in a form that cannot overflow.
+            likelier = max(chance[cell, person], 1 - chance[cell, person])
+            normaliser = max(log_odds[cell, person], 0.0) - np.log(likelier)
+            value += total[cell, person] * normaliser - stays[cell, person] * log_odds[cell, person]
+    return value
+
+
+@kernel
+def gradients(
+    loadings: np.ndarray,
+    modes: np.ndarray,
+    root: np.ndarray,
+    chance: np.ndarray,
+    weight: np.ndarray,
+    residual: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's gradient of the objective in the offsets, and in the loadings."""
+    cells, factors = loadings.shape
+    people = modes.shape[1]
+    by_loadings = np.empty((cells, factors, people))
+    by_offset = np.zeros((cells, people))
+
+    # The determinant depends on the loadings directly, and on the log odds through the weights.
+    solved = np.empty((factors, people))  # the inverse of H, times one cell's loadings
+    for cell in range(cells):
+        for factor in range(factors):
+            for person in range(people):
+                solved[factor, person] = loadings[cell, factor]
+        solve(root, solved)
+        for factor in range(factors):
+            for person in range(people):
+                by_loadings[cell, factor, person] = weight[cell, person] * solved[factor, person]
+                leverage = loadings[cell, factor] * solved[factor, person] * weight[cell, person]
+                by_offset[cell, person] += leverage * (0.5 - chance[cell, person])
+
+    # The modes move too, and with them the weights.
+    through_modes = np.empty((factors, people))
+    multiply(loadings.T.copy(), by_offset, through_modes)
+    solve(root, through_modes)
+    moved = np.empty((cells, people))
+    multiply(loadings, through_modes, moved)
+
+    # Add that, and the gradient of the binomial likelihood itself, which is the residual.
+    for cell in range(cells):
+        for person in range(people):
+            by_offset[cell, person] -= residual[cell, person] + weight[cell, person] * moved[cell, person]
+        for factor in range(factors):
+            for person in range(people):
+                by_log_odds = by_offset[cell, person] * modes[factor, person]
+                by_modes = residual[cell, person] * through_modes[factor, person]
+                by_loadings[cell, factor, person] += by_log_odds + by_modes
+    return by_offset, by_loadings
 
 
 @kernel
@@ -80,74 +182,36 @@ def laplace(
     `modes[factor, person]` is where the search for u starts, and is left at what it found.
     """
     cells, people = offset.shape
-    rank = loadings.shape[1]
+    factors = loadings.shape[1]
     transposed = loadings.T.copy()
-    log_odds, chance = np.empty((cells, people)), np.empty((cells, people))
-    weight, residual = np.empty((cells, people)), np.empty((cells, people))
-    moved, step = np.empty((cells, people)), np.empty((rank, people))
-    root = np.empty((rank, rank, people))
+    log_odds = np.empty((cells, people))
+    chance = np.empty((cells, people))  # of a stay
+    weight = np.empty((cells, people))  # the binomial variance
+    residual = np.empty((cells, people))  # the stays, less those expected
+    step = np.empty((factors, people))
+    moved = np.empty((cells, people))
+    root = np.empty((factors, factors, people))
 
+    # Newton's method finds each person's most probable u. Its step is the inverse of H, times A'residual - u.
     for _ in range(MAX_NEWTON_STEPS):
         multiply(loadings, modes, log_odds)
-        for c in range(cells):
-            for i in range(people):
-                log_odds[c, i] += offset[c, i]
-                chance[c, i] = 1 / (1 + np.exp(-log_odds[c, i]))
-                weight[c, i] = total[c, i] * chance[c, i] * (1 - chance[c, i])
-                residual[c, i] = stays[c, i] - total[c, i] * chance[c, i]
+        for cell in range(cells):
+            for person in range(people):
+                log_odds[cell, person] += offset[cell, person]
+                chance[cell, person] = 1 / (1 + np.exp(-log_odds[cell, person]))
+                expected = total[cell, person] * chance[cell, person]
+                weight[cell, person] = expected * (1 - chance[cell, person])
+                residual[cell, person] = stays[cell, person] - expected
         factorise(loadings, weight, root)
         multiply(transposed, residual, step)
-        for k in range(rank):
-            for i in range(people):
-                step[k, i] -= modes[k, i]
+        for factor in range(factors):
+            for person in range(people):
+                step[factor, person] -= modes[factor, person]
         solve(root, step)
         multiply(loadings, step, moved)
-        settled = True
-        for i in range(people):
-            furthest = 0.0
-            for c in range(cells):
-                furthest = max(furthest, abs(moved[c, i]))
-            settled &= furthest < MODE_TOLERANCE
-            # Cut so, a Newton step on a logistic loss cannot overshoot, and needs no line search.
-            share = np.log1p(furthest) / furthest if furthest > 1 else 1.0
-            for k in range(rank):
-                modes[k, i] += share * step[k, i]
-        if settled:
+        if move_modes(modes, step, moved):
             break
 
-    value = 0.0
-    for i in range(people):
-        inverse_root = 1.0
-        for k in range(rank):
-            value += modes[k, i] ** 2 / 2
-            inverse_root *= root[k, k, i]
-        value -= np.log(inverse_root)
-        for c in range(cells):
-            likelier = max(chance[c, i], 1 - chance[c, i])
-            value += (
-                total[c, i] * (max(log_odds[c, i], 0.0) - np.log(likelier)) - stays[c, i] * log_odds[c, i]
-            )
-
-    # The determinant depends on the loadings directly, and on the log odds through the weights.
-    by_loadings, by_offset = np.empty((cells, rank, people)), np.zeros((cells, people))
-    for c in range(cells):
-        for k in range(rank):
-            for i in range(people):
-                step[k, i] = loadings[c, k]
-        solve(root, step)
-        for k in range(rank):
-            for i in range(people):
-                by_loadings[c, k, i] = weight[c, i] * step[k, i]
-                by_offset[c, i] += loadings[c, k] * step[k, i] * weight[c, i] * (0.5 - chance[c, i])
-
-    # The modes move too, and with them the weights.
-    multiply(transposed, by_offset, step)
-    solve(root, step)
-    multiply(loadings, step, moved)
-    for c in range(cells):
-        for i in range(people):
-            by_offset[c, i] -= residual[c, i] + weight[c, i] * moved[c, i]
-        for k in range(rank):
-            for i in range(people):
-                by_loadings[c, k, i] += by_offset[c, i] * modes[k, i] + residual[c, i] * step[k, i]
+    value = objective(modes, root, log_odds, chance, stays, total)
+    by_offset, by_loadings = gradients(loadings, modes, root, chance, weight, residual)
     return value, by_offset, by_loadings

@@ -31,7 +31,9 @@ class Layers:
         for copy, layer in enumerate(layer_of_copy):
             axis, column = np.nonzero(free[layer])
             rows = slopes[copy * size : (copy + 1) * size]
-            rows[:, sum(widths[:copy]) + column, starts[layer] + np.arange(len(axis))] = axes[layer][:, axis]
+            columns = sum(widths[:copy]) + column
+            places_in_point = starts[layer] + np.arange(len(axis))
+            rows[:, columns, places_in_point] = axes[layer][:, axis]
         self.slopes = slopes.reshape(self.shape[0] * self.shape[1], starts[-1])
 
     @classmethod

@@ -16,32 +16,41 @@ def fit_linear(
     """
     rows, terms = design.shape
     size = len(random)
+    # The search corrects a plain least-squares fit, whose residuals lose fewer digits than the outcome would.
     rough = np.linalg.lstsq(design, outcome)[0]
     copies = with_session_copies(design[:, random], session)[:, size:]  # the design has the first already
     columns = np.column_stack([design, copies, outcome - design @ rough])
-    products = np.array([part.T @ part for part in np.split(columns, np.flatnonzero(np.diff(person)) + 1)])
+    by_person = np.split(columns, np.flatnonzero(np.diff(person)) + 1)
+    products = np.array([part.T @ part for part in by_person])
     z = np.append(random, terms + np.arange(copies.shape[1]))  # where Z's columns are
     own = products[:, z]  # Z'[X y]
     own_random = own[:, :, z]  # Z'Z
 
     typical_sd = np.sqrt(products[:, -1, -1].sum() / rows)
-    basis, start = first_guess(own_random[:, :size, :size].mean(axis=0), own[:, :size, -1].T / typical_sd)
+    typical_information = own_random[:, :size, :size].mean(axis=0)
+    basis, start = first_guess(typical_information, own[:, :size, -1].T / typical_sd)
     unit = 1 / np.sqrt(len(products))
     layers = Layers.unconstrained(basis * unit, session.max() + 1)
 
     def profile(point: np.ndarray) -> tuple[float, np.ndarray, tuple]:
         """With F in residual SDs, the estimates and the residual variance have closed forms."""
+        # Woodbury's identity inverts V through a matrix only as large as the random effects.
         factor = layers.whole_factor(point)
         projected = factor.T @ own
         precision = np.eye(len(z)) + factor.T @ own_random @ factor
         reduced = products - projected.mT @ np.linalg.solve(precision, projected)  # [X y]'V⁻¹[X y]
         summed = reduced.sum(axis=0)
+
+        # Generalised least squares.
         unscaled = np.linalg.inv(summed[:terms, :terms])
         shift = unscaled @ summed[:terms, -1]
         variance = (summed[-1, -1] - shift @ summed[:terms, -1]) / (rows - terms)
+
+        # Half the REML criterion. Its determinants are those of V and of X'V⁻¹X.
         determinants = np.linalg.slogdet(precision)[1].sum() - np.linalg.slogdet(unscaled)[1]
         value = (determinants + (rows - terms) * (1 + np.log(2 * np.pi * variance))) / 2
 
+        # Its gradient in the covariance: the squared scores that are expected, less those that are seen.
         scores = reduced[:, :, -1] - reduced[:, :, :terms] @ shift
         random_scores = scores[:, z]
         overlap = reduced[:, z, :terms]  # Z'V⁻¹X

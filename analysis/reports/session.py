@@ -35,7 +35,8 @@ def add_summary(page: Page, session: Session) -> None:
 
 def add_verdict(page: Page, results: SessionResults) -> None:
     page.heading("Exclusions")
-    verdict, rules = results.verdict, results.exclusions
+    verdict = results.verdict
+    rules = results.exclusions
     if verdict.outcome == "undecided":
         page.text(f"There is no verdict, as the study cannot be analysed. {verdict.reason}", "warning")
     elif verdict.outcome == "left out":
@@ -169,7 +170,8 @@ def add_timing(page: Page, results: SessionResults) -> None:
 
 
 def session_page(results: SessionResults) -> Page:
-    session, start = results.session, results.session.journal.start
+    session = results.session
+    start = results.session.journal.start
     about = [start.protocol.name, start.group and f"group {start.group}", f"seed {start.seed}"]
     page = Page(f"Session report: {session.journal.who}", " · ".join(filter(None, about)))
     add_summary(page, session)

@@ -12,7 +12,8 @@ from scipy.ndimage import gaussian_filter1d
 from analysis.readers.questionnaires import QUESTIONNAIRES
 from analysis.reports.page import BLUE, GREY, ORANGE, RED, SKY, STYLE, Page, new_figure, styled
 from analysis.reports.wording import p_text
-from analysis.rope import DRAWS, EFFECT_SD, INTERACTION_SCALE, INTERCEPT_SD, PARTICIPANT_SCALE, BlockEffects
+from analysis.rope import EFFECT_SD, INTERCEPT_SD, PARTICIPANT_SCALE, BlockEffects
+from analysis.rope.sampler import DRAWS, INTERACTION_SCALE
 from analysis.symptoms import EVERYONE, SymptomResults
 from conditions.errors import listed
 
@@ -89,7 +90,8 @@ def _questionnaire_figure(results: SymptomResults) -> Figure:
     panels = figure.subplots(1, len(table), squeeze=False)[0]
     for axes, row in zip(panels, table.itertuples(), strict=True):
         form = QUESTIONNAIRES[row.questionnaire]
-        low, high = form.items * form.lowest, form.items * form.highest
+        low = form.items * form.lowest
+        high = form.items * form.highest
         width = math.ceil((high - low) / 20)
         border = form.cutoff + (0.5 if form.above else -0.5)  # no bin may lie across it
         edges = border + width * np.arange((low - border) // width, (high - border) // width + 2)
@@ -114,7 +116,8 @@ def _add_revaluation(page: Page, results: SymptomResults) -> None:
         title += f": {', '.join(f'{size:,} {level}' for level, size in posterior.sizes.items())}"
         kinds = [["group", "interaction"], ["difference by group"]]
         if name == EVERYONE:
-            title, kinds = "Everyone", [["condition"], ["difference"]]
+            title = "Everyone"
+            kinds = [["condition"], ["difference"]]
             caption = "Blocks correct, with standard errors over participants. The dotted line is chance."
             page.figure(_accuracy_figure(results.accuracy), "revaluation_accuracy", caption)
         effects = posterior.effects
@@ -163,7 +166,8 @@ def _posterior_figure(posterior: BlockEffects, panels: list[pd.DataFrame], title
             colour = RED if effect["verdict"] == "credible" else BLUE
             axes.plot([effect["hdi_low"], effect["hdi_high"]], [row, row], color=colour, linewidth=2)
         axes.axvspan(-posterior.rope, posterior.rope, color=ORANGE, alpha=0.8, linewidth=0.5)
-        labels, label = effects["effect"], "log odds"
+        labels = effects["effect"]
+        label = "log odds"
         if (effects["kind"] == "difference by group").all() and len(posterior.sizes) == 2:
             first, second = posterior.sizes
             labels = labels.str.removesuffix(f") × ({second} - {first})").str[1:]

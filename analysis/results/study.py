@@ -231,7 +231,8 @@ def fit_models(
 
 def group_terms(results: StudyResults, options: dict[str, Any]) -> dict[str, Any]:
     """The study's own groups are compared unasked, or adjusted for if another column was named."""
-    trials, by = results.selection.trials, options.get("by")
+    trials = results.selection.trials
+    by = options.get("by")
     if by == "group" or "group" not in trials or trials["group"].nunique() < 2:
         return {}
     if options.get("priors") is not None:

@@ -36,11 +36,13 @@ class Verdicts:
 def judge(account: Account, only: str | None = None) -> Verdicts:
     """The verdict on every session or, more quickly, `only` on those of one participant."""
     entries = account.of(only) if only else account.entries
-    selection, notes = None, []
+    selection = None
+    notes = []
     try:
         needs_everyone = load_protocol(account.study.root).analysis.rules.keys() & GROUP_RULES
         dataset = read_account(account, None if needs_everyone else only)
-        doubts, notes = dataset.doubts, dataset.notes
+        doubts = dataset.doubts
+        notes = dataset.notes
         faults = list(dict.fromkeys(dataset.faults.values()))
         dataset.faults = {}
         if not doubts:
@@ -48,7 +50,8 @@ def judge(account: Account, only: str | None = None) -> Verdicts:
             if any(note.startswith(POOLED) for note in selection.notes):
                 notes.append("As the designs differ, fit and analyse need --pool or --where.")
     except UserError as error:
-        doubts, faults = [str(error)], []
+        doubts = [str(error)]
+        faults = []
     values = dict(list(selection.exclusions.groupby("participant"))) if selection else {}
     sessions = {}
     for entry in entries:

@@ -38,7 +38,8 @@ def export(
     share: columns of the participants table to publish, such as ["age", "pswq"].
     with_excluded: also publish those excluded by hand. The copy excludes them too, without the reasons.
     """
-    source, copy = Study(Path(study)), Study(Path(out))
+    source = Study(Path(study))
+    copy = Study(Path(out))
     rules = load_protocol(study).analysis
     if copy.root.exists() and any(copy.root.iterdir()):
         raise UserError(f"{out} is not empty. Name a new folder, so that nothing old is published with it.")
@@ -62,7 +63,8 @@ def publishable(account: Account, with_excluded: bool) -> tuple[list[Journal], l
     verdicts = judge(account)
     if verdicts.obstacles:
         raise UserError("\n".join(verdicts.obstacles))
-    journals, notes = [], []
+    journals = []
+    notes = []
     for entry in account.entries:
         verdict = verdicts.sessions[entry.who]
         if entry.start and entry.start.kind != account.kind:

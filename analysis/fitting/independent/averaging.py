@@ -4,6 +4,7 @@ Candidates come from Laplace's approximation, which misses the skew of a spread 
 determine. So one sweep weighs them by their real evidence, and a second averages over those that it keeps.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,8 +28,9 @@ class Blend:
     """
 
     def __init__(self, group: GroupFit, points: np.ndarray) -> None:
-        family, sampler = group.family, group.sampler
-        blended = points[:: -(-len(points) // BLENDED)]
+        family = group.family
+        sampler = group.sampler
+        blended = points[:: math.ceil(len(points) / BLENDED)]
         sampler.move(group.priors, [family.priors(point) for point in blended])
         self.scale = sampler.scale
         coefficients = family.coefficients(points, self.scale, group.coordinates)[:, self.scale.places]
@@ -53,7 +55,8 @@ class Blend:
         return np.log(np.concatenate([mixture.totals(batch) for batch in batches]))
 
     def posterior(self, sample: Sample, summarise: Summariser) -> Posterior:
-        log_at_fit, weights = self.log_weights_at_fit(sample), np.zeros_like(sample.weights)
+        log_at_fit = self.log_weights_at_fit(sample)
+        weights = np.zeros_like(sample.weights)
         for batch in self.reweighed(sample, log_at_fit):
             mixture.add_rows(weights, 1 / mixture.totals(batch), batch)
         return summarise(sample._replace(weights=weights / len(self.slopes)), np.exp(log_at_fit))
@@ -61,10 +64,13 @@ class Blend:
 
 def likely_groups(group: GroupFit) -> np.ndarray:
     """Coordinates drawn from their posterior. Fewer people leave more doubt, and so get more of them."""
-    family, sampler, n = group.family, group.sampler, len(group.sampler.people)
+    family = group.family
+    sampler = group.sampler
+    n = len(group.sampler.people)
     if (group.variances[~family.common, 1] < WELL_KNOWN**2).all():
         return group.plausible(WELL_KNOWN_PAIRS, sampler.rng, group.given_common())[0]
-    pairs, kept = int(np.clip(4096 // n, 64, 512)), int(np.clip(4096 // n, 64, 256))
+    pairs = int(np.clip(4096 // n, 64, 512))
+    kept = int(np.clip(4096 // n, 64, 256))
     points, log_density = group.plausible(pairs, sampler.rng, group.given_common())
     # Everyone's Monte Carlo error adds up in the weights, so more people need more draws each.
     evidence = sampler.sweep(np.clip(20 * n, 500, 2000), Blend(group, points).log_evidence)

@@ -50,7 +50,8 @@ class Family:
     """
 
     def __init__(self, model: Model, names: tuple[str, ...], floors: Mapping[str, float]) -> None:
-        self.names, self.bases = names, np.array([model.base(name) for name in names])
+        self.names = names
+        self.bases = np.array([model.base(name) for name in names])
         for name, floor in floors.items():
             if model.families.get(name) != "gamma" or name in model.common or not 0 <= floor < np.inf:
                 raise UserError(
@@ -82,18 +83,23 @@ class Family:
     def statistics(self, sample: Sample, scale: Scale, drawn_at: np.ndarray) -> np.ndarray:
         """Two rows a parameter, in which the log weight of a draw under other coordinates is linear."""
         rows = mixture.statistics_at(sample.z, scale.statistics, REACH)
+        # A common parameter has no prior to reweigh by. Its rows are the likelihood's slope and curvature.
         for j in self.common.nonzero()[0]:
-            nudged, values = [], sample.values.copy()
+            nudged = []
+            values = sample.values.copy()
             for nudge in -NUDGE, NUDGE:
                 values[j] = self.kinds[j]().from_line(drawn_at[j, 0] + nudge)
                 nudged.append((score(sample.history, values) - sample.loglik) / NUDGE)
-            slope, curvature = (nudged[1] - nudged[0]) / 2, (nudged[1] + nudged[0]) / NUDGE
+            below, above = nudged
+            slope = (above - below) / 2
+            curvature = (above + below) / NUDGE
             rows = np.vstack([rows[: 2 * j], slope, curvature, rows[2 * j :]], dtype=np.float32)
         return rows
 
     def coefficients(self, points: np.ndarray, scale: Scale, drawn_at: np.ndarray) -> np.ndarray:
         """[point, parameter, 3]: of the two statistics and of 1, in that log weight."""
-        columns, axes = [], iter(scale.axes)
+        columns = []
+        axes = iter(scale.axes)
         for j, kind in enumerate(self.kinds):
             if self.common[j]:
                 shift = points[:, j, 0] - drawn_at[j, 0]
@@ -104,7 +110,25 @@ class Family:
                 columns.append(change @ next(axes).basis)
         return np.stack(columns, axis=1)
 
+    def derivatives(self, at: np.ndarray, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
+        """The first and second of `coefficients`, in each parameter's mean and spread.
+
+        The coefficients are in closed form, so small differences do.
+        """
+        step = 1e-3
+        stencil = np.array([(i, j) for i in (-step, 0, step) for j in (-step, 0, step)])
+        # Indexed by the mean's nudge and the spread's: 0 is down, 1 is none and 2 is up. grid[1, 1] is 0.
+        grid = self.coefficients(at + stencil[:, None], scale, at).reshape(3, 3, len(at), 3)
+        first = np.stack([grid[2, 1] - grid[0, 1], grid[1, 2] - grid[1, 0]], axis=1) / (2 * step)
+        in_mean = grid[2, 1] + grid[0, 1]
+        in_spread = grid[1, 2] + grid[1, 0]
+        in_both = (grid[2, 2] - grid[2, 0] - grid[0, 2] + grid[0, 0]) / 4
+        second = np.array([[in_mean, in_both], [in_both, in_spread]]) / step**2
+        return first, second
+
     def survey(self, sampler: Sampler[Scale], at: np.ndarray, ess: float) -> Terrain:
+        """One sweep of the sampler, and from it the height, slope and curvature of the evidence."""
+
         def summarise(sample: Sample) -> tuple:
             moments = mixture.moments(self.statistics(sample, sampler.scale, at), sample.weights)
             return *moments, sample.ess, sample.log_evidence
@@ -115,23 +139,18 @@ class Family:
         scatter = covariances.sum(axis=0) + noise  # a sample's covariance falls short by that much
         totals = np.column_stack([means.sum(axis=0).reshape(-1, 2), np.full(len(at), len(means))])
 
-        h = 1e-3  # the coefficients are in closed form, so differences do for their derivatives
-        stencil = np.array([(i, j) for i in (-h, 0, h) for j in (-h, 0, h)])
-        c = self.coefficients(at + stencil[:, None], sampler.scale, at).reshape(3, 3, len(at), 3)
-        first = np.stack([c[2, 1] - c[0, 1], c[1, 2] - c[1, 0]], axis=1) / (2 * h)
-        cross = (c[2, 2] - c[2, 0] - c[0, 2] + c[0, 0]) / 4
-        second = np.array([[c[2, 1] + c[0, 1], cross], [cross, c[1, 2] + c[1, 0]]]) / h**2  # c[1, 1] is 0
+        first, second = self.derivatives(at, sampler.scale)
 
         def block_diagonal(blocks: np.ndarray) -> np.ndarray:
             return np.einsum("pij,pq->piqj", blocks, np.eye(len(at))).reshape(at.size, at.size)
 
         jacobian = block_diagonal(first[..., :2])
+        of_prior = block_diagonal(np.einsum("ijpk,pk->pij", second, totals))
         return Terrain(
             height=evidence.sum(),
             height_noise=(1 / sizes).sum() / 2,  # about half of the draws count
             slope=np.einsum("pik,pk->pi", first, totals).ravel(),
             slope_noise=jacobian @ noise @ jacobian.T,
-            information=-block_diagonal(np.einsum("ijpk,pk->pij", second, totals))
-            - jacobian @ scatter @ jacobian.T,
+            information=-of_prior - jacobian @ scatter @ jacobian.T,
             shares=np.einsum("pj,ij->pi", means - means.mean(axis=0), jacobian),
         )

@@ -17,7 +17,8 @@ from analysis.models.distributions import Priors
 from analysis.models.sequences import History
 
 LIMITS = (-12, -4.5), (12, 12)  # the lowest and the highest (mean, spread)
-MOST_SWEEPS, MOST_AVERAGED = 60, 5
+MOST_SWEEPS = 60
+MOST_AVERAGED = 5
 TOLERANCE = 0.05  # of log evidence that is still to be gained, beyond Monte Carlo noise
 SAME_PEAK = 1.0  # a squared distance, in standard errors
 SAME_EVIDENCE = 0.5  # in log evidence
@@ -35,9 +36,8 @@ class GroupFit:
     height: float  # the log evidence plus the log hyperprior
     evidence_variance: float  # what Monte Carlo error in the coordinates adds to that of the log evidence
     converged: bool
-    rival: tuple[str, str, float] | None = (
-        None  # the pair that differs at a lower peak, and the log evidence lost
-    )
+    # The pair of parameters that differs at a lower peak, and the log evidence lost there.
+    rival: tuple[str, str, float] | None = None
 
     @property
     def priors(self) -> Priors:
@@ -49,21 +49,25 @@ class GroupFit:
 
     def correlations(self) -> np.ndarray:
         """[parameter, parameter]: the strongest between their coordinates."""
-        n, sd = len(self.coordinates), np.sqrt(self.covariance.diagonal())
+        n = len(self.coordinates)
+        sd = np.sqrt(self.covariance.diagonal())
         blocks = (self.covariance / np.outer(sd, sd)).reshape(n, 2, n, 2).swapaxes(1, 2).reshape(n, n, 4)
         return np.take_along_axis(blocks, np.abs(blocks).argmax(axis=2, keepdims=True), axis=2)[..., 0]
 
     def sandwich(self) -> np.ndarray:
         """Huber's covariance. Like a paired test, it sees that a person's levels go together."""
-        shares, n = self.terrain.shares, len(self.terrain.shares)
-        seen = np.einsum("pi,pj", shares, shares) * n / max(n - 1, 1) + np.diag(self.family.sd.ravel() ** -2)
+        shares = self.terrain.shares
+        n = len(self.terrain.shares)
+        between_people = np.einsum("pi,pj", shares, shares) * n / max(n - 1, 1)
+        seen = between_people + np.diag(self.family.sd.ravel() ** -2)  # with the hyperprior's precision
         trust = (n - 1) / (n - 1 + SANDWICH_PEOPLE)
         return trust * self.covariance @ seen @ self.covariance + (1 - trust) * self.covariance
 
     def given_common(self) -> np.ndarray:
         """The covariance with the common parameters held at their fit, as a person's likelihood has them."""
         held = np.repeat(self.family.common, 2)
-        free, covariance = np.ix_(~held, ~held), np.zeros_like(self.covariance)
+        free = np.ix_(~held, ~held)
+        covariance = np.zeros_like(self.covariance)
         covariance[free] = np.linalg.inv(np.linalg.inv(self.covariance)[free])
         return covariance
 
@@ -74,7 +78,8 @@ class GroupFit:
         free = covariance.diagonal() > 0
         sizes = np.tile(ndtri((np.arange(pairs) + 0.5) / (2 * pairs)), (free.sum(), 1))
         normal = rng.permuted(sizes, axis=1) * rng.choice([-1, 1], sizes.shape)
-        normal, flat = np.hstack([normal, -normal]), np.zeros((2 * pairs, len(free)))
+        normal = np.hstack([normal, -normal])
+        flat = np.zeros((2 * pairs, len(free)))
         flat[:, free] = np.einsum("ij,jp->pi", np.linalg.cholesky(covariance[np.ix_(free, free)]), normal)
         offsets = flat.reshape(2 * pairs, -1, 2)
         # Doubt about the spread lengthens the tails of the mean, as in a t-test.
@@ -91,7 +96,8 @@ def bounded_step(
     """Levenberg's: the flat directions give way first."""
     dampings = np.append(0, np.geomspace(0.1, 1e9, 64))
     steps = gradient @ directions / (curvatures + dampings[:, None]) @ directions.T
-    return steps[np.argmax(np.abs(steps).max(axis=1) <= radius)]
+    short_enough = np.abs(steps).max(axis=1) <= radius
+    return steps[np.argmax(short_enough)]  # the least damped of those
 
 
 def climb(family: Family, sampler: Sampler[Scale], at: np.ndarray, known: GroupFit | None = None) -> GroupFit:
@@ -99,22 +105,34 @@ def climb(family: Family, sampler: Sampler[Scale], at: np.ndarray, known: GroupF
 
     It starts on few draws. Once the slope is lost in the noise of many, it averages several sweeps.
     """
-    sd, n = family.sd.ravel(), len(sampler.people)
-    ess, fine_ess = max(250, 8_000 / n), max(1000, 50_000 / n)
-    radius, step, promised = 1.0, np.zeros(at.size), 0.0
-    information, on_top, converged = np.zeros((at.size, at.size)), 0, False
+    sd = family.sd.ravel()
+    n = len(sampler.people)
+    ess = max(250, 8_000 / n)
+    fine_ess = max(1000, 50_000 / n)
+    radius = 1.0
+    step = np.zeros(at.size)
+    promised = 0.0
+    information = np.zeros((at.size, at.size))
+    on_top = 0
+    converged = False
     for sweep in range(MOST_SWEEPS):
         terrain = family.survey(sampler, at, ess)
         pull = (family.centre - at).ravel() / sd**2
         gradient = terrain.slope + pull
+        # `on_top` counts the sweeps in a row at the peak. Their curvatures are averaged.
         information += (terrain.information - information) / (on_top + 1)
         # In units of the hyperprior, whose own curvature is then 1. The data's may only add to it.
         curvatures, directions = np.linalg.eigh(information * np.outer(sd, sd))
-        curvatures, directions = np.maximum(curvatures, 0) + 1, directions * sd[:, None]
+        curvatures = np.maximum(curvatures, 0) + 1
+        directions = directions * sd[:, None]
         covariance = directions / curvatures @ directions.T
-        gain, jitter = gradient @ covariance @ gradient / 2, np.trace(covariance @ terrain.slope_noise) / 2
-        on_top = on_top + 1 if ess == fine_ess and gain < TOLERANCE + 8 * jitter else 0
+        # What a Newton step would gain, and what it would seem to gain from Monte Carlo noise alone.
+        gain = gradient @ covariance @ gradient / 2
+        jitter = np.trace(covariance @ terrain.slope_noise) / 2
+        at_the_peak = ess == fine_ess and gain < TOLERANCE + 8 * jitter
+        on_top = on_top + 1 if at_the_peak else 0
 
+        # If the slope now points back along the last step, that was too long.
         overshot = not on_top and gradient @ step < -promised / 2
         radius = max(np.abs(step).max() / 2, 0.1) if overshot else min(radius * 1.5, 1.0)
         step = bounded_step(directions, curvatures, gradient, radius) / max(on_top, 1)
@@ -130,12 +148,15 @@ def climb(family: Family, sampler: Sampler[Scale], at: np.ndarray, known: GroupF
                 return known
             if on_top and height < known.height - 2 - 4 * math.sqrt(terrain.height_noise):
                 break
-        if converged := on_top >= MOST_AVERAGED or bool(on_top >= 2 and jitter / on_top < TOLERANCE):
+        converged = on_top >= MOST_AVERAGED or bool(on_top >= 2 and jitter / on_top < TOLERANCE)
+        if converged:
             break
         if gain < 0.3 + 4 * jitter or sweep >= MOST_SWEEPS // 2:
             ess = fine_ess
 
-    lever, noise = covariance @ pull, terrain.slope_noise / max(on_top, 1)
+    # Noise in the slope moves the peak, and with it the evidence: to first order, and then to second.
+    lever = covariance @ pull
+    noise = terrain.slope_noise / max(on_top, 1)
     variance = lever @ noise @ lever + np.trace(covariance @ noise @ covariance @ noise) / 2
     return GroupFit(family, sampler, at, covariance, terrain, height, variance, converged)
 
@@ -147,7 +168,8 @@ def other_starts(peak: GroupFit, rate: str, weight: str) -> Iterator[np.ndarray]
     """
     rows = {name: peak.family.bases == name for name in (rate, weight)}
     spreads = {name: peak.coordinates[row, 1].mean() for name, row in rows.items()}
-    narrow, both = max(NARROW, *spreads.values()), math.prod(1 + math.exp(-x) for x in spreads.values())
+    narrow = max(NARROW, *spreads.values())
+    both = math.prod(1 + math.exp(-x) for x in spreads.values())
     for carrier, other in (rate, weight), (weight, rate):
         if spreads[other] <= max(spreads[carrier], NARROW / 2):
             start = peak.coordinates.copy()
@@ -165,12 +187,13 @@ def fit_group(
     """Slow transition learning and its weight act as a product, so either can carry the differences between
     people, and the evidence can have a peak for each. Further climbs look for the other peak."""
     first = climb(family, Sampler(people, Scale(family.priors(start)), rng, threads), start)
-    links = np.abs(first.correlations()) * np.outer(
-        family.of_transitions, ~family.of_transitions & ~family.common
-    )
+    may_be_weight = ~family.of_transitions & ~family.common
+    links = np.abs(first.correlations()) * np.outer(family.of_transitions, may_be_weight)
     if not links.any():
         return first
-    rate, weight = map(str, family.bases[list(np.unravel_index(links.argmax(), links.shape))])
+    row, column = np.unravel_index(links.argmax(), links.shape)  # the pair that trades off most
+    rate = str(family.bases[row])
+    weight = str(family.bases[column])
     peaks = [first]
     for other in other_starts(first, rate, weight):
         found = climb(family, first.sampler.branch(), other, peaks[0])
@@ -181,9 +204,8 @@ def fit_group(
 
     high, low = peaks[:2]
     noise = math.sqrt(low.terrain.height_noise + high.terrain.height_noise)
-    wrong = (
-        math.erfc((high.height - low.height) / noise / math.sqrt(2)) / 2
-    )  # another seed would take the other
+    # The chance that another seed would take the other peak.
+    wrong = math.erfc((high.height - low.height) / noise / math.sqrt(2)) / 2
     lost = high.terrain.height - low.terrain.height
     variance = high.evidence_variance + wrong * (1 - wrong) * lost**2
     return replace(high, evidence_variance=variance, rival=(rate, weight, lost))

@@ -33,7 +33,8 @@ def fit_independent(
     threads: int | None,
 ) -> Fit:
     """With groups, each also gets its own distributions. A person's sessions share their parameters."""
-    model, people = data.everyone.model, data.people()
+    model = data.everyone.model
+    people = data.people()
     family = Family(model, data.names, floors)
     members = {} if groups_of_sessions is None else find_members(data, groups_of_sessions)
     pooled = fit_group(family, people, family.coordinates(start) if start else family.centre, rng, threads)
