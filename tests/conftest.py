@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from labs import command, eight, plain_reports, study  # noqa: F401
+from pages import drawn  # noqa: F401
 from sessions import require
 
 from benchmarks.desktop import null_sink, virtual_screen

@@ -42,7 +42,7 @@ def test_at_the_last_trial_the_warnings_are_the_exclusions(rules):
 
 @pytest.mark.parametrize("protocol", [STANDARD, STROOP, preset("standard", {"sides": "fixed"})])
 def test_ordinary_participants_are_seldom_warned_of(protocol):
-    trials = people(protocol, 150)
+    trials = people(protocol, 800)  # enough to tell the usual 1 or 2% from the bound
     # Someone whose win-stay is barely above chance is rightly warned of.
     rules = protocol.analysis.rules | {"win_stay": 0.6, "one_key": 0.95}
     kept = ~apply_exclusions(trials, rules).groupby("participant")["excluded"].any()

@@ -27,10 +27,11 @@ class _Trials:
 
     def __init__(self, table: pd.DataFrame, outsiders: Collection[str]) -> None:
         self.table = table
-        self.person, self.ids = pd.factorize(table["participant"])
-        self.in_group = ~self.ids.isin(outsiders)
         self.starts = session_starts(table)
         self.session = np.cumsum(self.starts) - 1
+        person_of_session, self.ids = pd.factorize(table["participant"][self.starts])
+        self.person = person_of_session[self.session]
+        self.in_group = ~self.ids.isin(outsiders)
         self.played = self["interrupted"] != 1
 
     def __getitem__(self, name: str) -> np.ndarray:

@@ -35,12 +35,10 @@ def returns_to_state(
     counted: which rows are visits.
     period: the number of each row's session or stretch. A visit in another one is no return.
     """
-    visits = np.flatnonzero(counted)
-    # Sorted by period and state, each visit stands straight after the last one to the same state.
-    place = 2 * period + state
-    visits = visits[np.argsort(place[visits], kind="stable")]
-    is_return = np.diff(place[visits]) == 0
-    earlier = visits[:-1][is_return]
-    later = visits[1:][is_return]
-    in_time = np.argsort(later)
-    return earlier[in_time], later[in_time]
+    last_visit = np.full(len(state), -1)
+    for visited in (1, 2):
+        visits = np.flatnonzero(counted & (state == visited))
+        same_period = period[visits[:-1]] == period[visits[1:]]
+        last_visit[visits[1:]] = np.where(same_period, visits[:-1], -1)
+    returns = np.flatnonzero(last_visit >= 0)
+    return last_visit[returns], returns

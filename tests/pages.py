@@ -1,0 +1,77 @@
+"""Reading a report as its user does: by the labels and colours of a figure, and the headings of a table."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_hex
+
+from analysis.reports.page import Page
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """Every figure that is put on a page, by name. None is rendered, which saves most of the time."""
+    figures = {}
+    monkeypatch.setattr(Page, "figure", lambda page, figure, name, caption="": figures.update({name: figure}))
+    return figures
+
+
+def said(page):
+    return " ".join(block["text"] for block in page.blocks if block["kind"] == "text")
+
+
+def table_with(page, heading):
+    """The first table that has this column, as the text of its cells, indexed by its first column."""
+    block = next(block for block in page.blocks if heading in block.get("header", ()))
+    return pd.DataFrame(block["rows"], columns=block["header"]).set_index(block["header"][0])
+
+
+def numbers_in(cell):
+    """From "0.1 [-0.2, 0.4]"."""
+    return [float(word.strip("[],")) for word in cell.split()]
+
+
+def tick_at(axes, x):
+    nearest = np.argmin(np.abs(axes.get_xticks() - x))
+    return axes.get_xticklabels()[nearest].get_text()
+
+
+def bars_of(axes):
+    """Each bar's middle and height, by the tick under it and its colour's entry in the figure's legend."""
+    [legend] = axes.figure.legends
+    names = {to_hex(patch.get_facecolor()): patch.get_label() for patch in legend.get_patches()}
+    bars = {}
+    for bar in axes.patches:
+        middle = bar.get_x() + bar.get_width() / 2
+        bars[tick_at(axes, middle), names[to_hex(bar.get_facecolor())]] = (middle, bar.get_height())
+    return bars
+
+
+def error_bar_at(axes, x):
+    """Its lower and upper end."""
+    segments = [segment for lines in axes.collections for segment in lines.get_segments()]
+    [ends] = [segment[:, 1] for segment in segments if np.isclose(segment[0, 0], x)]
+    return ends.tolist()
+
+
+def marked(axes, marker):
+    """The points of each line that is drawn with this marker."""
+    return [line.get_xydata() for line in axes.lines if line.get_marker() == marker]
+
+
+def stays_by_hand(trials):
+    """For each of the four bars, every participant's share of stays, counted trial by trial."""
+    pairs = []
+    rows = trials.dropna(subset=["choice1", "choice2", "reward"]).to_dict("records")
+    for last, this in pairwise(rows):
+        same_stretch = (last["participant"], last["stretch"]) == (this["participant"], this["stretch"])
+        if same_stretch and this["trial"] == last["trial"] + 1:
+            outcome = "rewarded" if last["reward"] else "unrewarded"
+            pairs.append(
+                (outcome, last["transition"], this["participant"], this["choice1"] == last["choice1"])
+            )
+    table = pd.DataFrame(pairs, columns=["outcome", "transition", "participant", "stay"])
+    cells = table.groupby(["outcome", "transition"])
+    return {bar: own.groupby("participant")["stay"].mean() for bar, own in cells}

@@ -1,0 +1,116 @@
+"""What a session's report and its live card draw and print, held to what the data say."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pages import bars_of, marked, said, stays_by_hand, table_with
+from pytest import approx
+from sessions import BARE, journal_of, make_study, play, trials_of
+
+from analysis.live.page import card_body
+from analysis.live.status import session_status
+from analysis.live.updates import Estimate, Estimates, Update
+from analysis.readers.journals import read_session
+from analysis.reports.page import Page
+from analysis.reports.session import add_summary, session_page
+from analysis.results.session import analyse_session
+from analysis.selection.verdicts import Verdict
+from conditions.records import Milestone
+from conditions.study import Study
+
+TRIALS = 80
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    settings = BARE | {"trials": TRIALS, "agent.miss_rate": 0.05}
+    study = make_study(tmp_path_factory.mktemp("played"), settings=settings)
+    play(study)
+    return study
+
+
+@pytest.fixture(scope="module")
+def results(played):
+    session = read_session(journal_of(played))
+    return analyse_session(Study(played), session, session.protocol.analysis, Verdict("analysed"))
+
+
+@pytest.mark.parametrize(("correct", "word"), [(1, "correctly"), (0, "wrongly")])
+def test_the_last_question_is_reported_as_it_was_answered(played, correct, word):
+    session = read_session(journal_of(played))
+    journal = replace(session.journal)
+    journal.records.append(Milestone(name="transitions", columns={"correct": correct}))
+    page = Page("")
+    add_summary(page, replace(session, journal=journal))
+    assert f"the participant answered {word}." in said(page)
+    assert f"for {session.trials['reward'].sum()} coins" in said(page)
+
+
+def test_the_stay_bars_and_the_course_are_the_trials(played, results, drawn):
+    session_page(results)
+    trials = trials_of(played)
+    heights = {name: height for name, (_, height) in bars_of(drawn["stay"].axes[0]).items()}
+    assert heights == approx({name: shares.item() for name, shares in stays_by_hand(trials).items()})
+
+    choices, _, times = drawn["course"].axes
+    lines = {line.get_label(): line.get_xydata() for line in [*choices.lines, *times.lines]}
+    for label, reward in {"rewarded": 1, "unrewarded": 0}.items():
+        rows = trials[trials["reward"].isin([reward])]
+        assert lines[label].round().tolist() == rows[["trial", "choice1"]].to_numpy(float).tolist()
+    missed = trials["trial"][trials["choice2"].isna()].tolist()
+    assert missed and lines[f"missed ({len(missed)})"][:, 0].tolist() == missed
+    for stage in (1, 2):
+        rt = trials[f"rt{stage}"]
+        np.testing.assert_allclose(lines[f"stage {stage}, median {rt.median():.2f} s"][:, 1], rt)
+
+
+def test_the_scores_are_the_participants_and_are_placed_rightly_in_the_population(results, drawn):
+    page = session_page(results)
+    person = results.fit.participants.iloc[0]
+    panels = {axes.get_title(): axes for axes in drawn["parameters"].axes}
+    for score in ("model_based", "model_free"):
+        low, mean, high = person[[f"{score}_low", score, f"{score}_high"]]
+        others = np.sort(results.population[score])
+        share = np.searchsorted(others, mean) / len(others)
+        assert (
+            f"{score} is {mean:z.2f} (95% interval {low:z.2f} to {high:z.2f}), which is above {share:.0%}"
+            in said(page)
+        )
+        assert marked(panels[score], "o")[0][:, 0] == approx([low, mean, high])
+        usual = table_with(page, "population from").loc[score, ["population from", "population to"]]
+        middle = others[[len(others) // 40, -len(others) // 40]]  # 2.5% lie beyond each end
+        assert usual.astype(float).tolist() == approx(middle, rel=0.01, abs=0.001)
+
+
+@pytest.fixture
+def card(played):
+    """With two estimates: alpha rises to the top of its panel, and istl is three times as likely as mb."""
+    journal = journal_of(played)
+    updates = []
+    for done, mean in [(TRIALS // 2, 0.2), (TRIALS, 0.6)]:
+        alpha = Estimate(mean=mean, sd=0.1, low=mean - 0.1, high=mean + 0.2)
+        evidence = {"istl": -50 + np.log(3), "mb": -50}
+        estimates = Estimates(trials=done, ess=2000, parameters={"alpha": alpha}, log_evidence=evidence)
+        settings = journal.start.protocol.analysis
+        updates.append(Update(began=journal.start.time, records=done, settings=settings, estimates=estimates))
+    return card_body(session_status(journal, updates))
+
+
+def test_the_live_stay_bars_stand_over_their_own_labels(played, card):
+    figure = card[card.index("Stay probability by") : card.index("Rival models")]
+    heights = {}
+    for bars, outcome in re.findall(r'(<rect.*?)font-weight="bold">(\w+)', figure, re.S):
+        for height, transition in re.findall(r'height="([\d.]+)".*?>(common|rare)<', bars, re.S):
+            heights[outcome, transition] = float(height) / 100
+    expected = {name: shares.item() for name, shares in stays_by_hand(trials_of(played)).items()}
+    assert heights == approx(expected)
+
+
+def test_the_live_card_shows_the_latest_estimate_its_course_and_the_likelier_model(played, card):
+    words = " ".join(re.sub("<[^>]*>", " ", card).split())
+    assert "alpha 0.60 0.50 to 0.80" in words
+    assert '<polyline points="50.0,75.0 100.0,25.0"' in card  # y runs down from 0.8 to 0
+    assert "istl 75% mb 25%" in words
+    assert f"Median RT, second choice {1000 * trials_of(played)['rt2'].median():.0f} ms" in words
