@@ -5,13 +5,14 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from matplotlib.colors import to_hex
 from pages import bars_of, error_bar_at, marked, numbers_in, said, stays_by_hand, table_with, tick_at
 from pytest import approx
 from scipy import stats
 
 import analysis
-from analysis.reports.comparison import add_comparison
+from analysis.reports.comparison import add_comparison, add_fit
 from analysis.reports.exclusions import add_exclusions
 from analysis.reports.page import RED, Page
 from analysis.reports.regressions import add_main_effects, add_section
@@ -174,3 +175,10 @@ def test_the_comparison_names_the_lowest_ibic_and_draws_people_as_bars_and_model
             assert height == approx(shares.mean())
             [simulated] = diamonds[np.isclose(diamonds[:, 0], middle), 1]
             assert simulated == saved[axes.get_title(), int(outcome == "rewarded"), transition]
+
+
+def test_the_saved_draws_are_the_fits_own_in_the_group_that_arviz_reads(tmp_path):
+    fit = comparison().fits["mb"]
+    page_of(add_fit, fit, 0).save(tmp_path)
+    saved = xarray.load_dataset(tmp_path / "mb" / "posterior.nc", group="posterior")
+    xarray.testing.assert_equal(saved, fit.posterior())

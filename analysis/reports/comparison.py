@@ -157,7 +157,8 @@ def add_fit(page: Page, fit: Fit, rank: int) -> None:
         page.tables[f"{folder}/differences.csv"] = differences
         caption = "Differences between means. A number's effect is that of one SD of it."
         add_tests(page, differences, caption, folded=rank > 0)
-    page.files[f"{folder}/posterior.nc"] = bytes(fit.posterior().to_netcdf())
+    draws = fit.posterior().to_netcdf(group="posterior")  # the group that ArviZ looks in
+    page.files[f"{folder}/posterior.nc"] = bytes(draws)
     page.tables[f"{folder}/participants.csv"] = fit.participants
 
 
