@@ -19,12 +19,12 @@ Command = Callable[[Options], int | None]
 
 
 def require_psychopy_python() -> None:
-    """Everything but a session works on newer Pythons, where PsychoPy is not installed."""
+    """Everything but a window works on newer Pythons, where PsychoPy is not installed."""
     if sys.version_info >= (3, 13):
         raise UserError(
-            "Running a session needs Python 3.11 or 3.12, as PsychoPy runs on nothing newer, and this is "
-            f"Python 3.{sys.version_info[1]}. `python start.py` gets one. Analysis, simulation and piloting "
-            "work here."
+            "A session in a window needs Python 3.11 or 3.12, as PsychoPy runs on nothing newer, and this "
+            f"is Python 3.{sys.version_info[1]}. `python start.py` gets one. Analysis, piloting and "
+            "--headless sessions work here."
         )
 
 
@@ -85,7 +85,10 @@ def demo(options: Options) -> None:
     """Simulate and analyse a small study, with no set-up."""
     from experiment.commands.demo import run_demo
 
-    require_psychopy_python()
+    try:
+        require_psychopy_python()
+    except UserError as error:  # the rest of the demo needs no window
+        tell([str(error)])
     print(f"Report: {run_demo(options.out, options.seed)}")
 
 
@@ -120,7 +123,8 @@ def run(options: Options) -> int:
     from conditions.protocol import load_protocol
     from experiment.session.sitting import run_session
 
-    require_psychopy_python()
+    if not options.headless:
+        require_psychopy_python()
     settings = overrides(options)
     load_protocol(options.study, settings)  # a mistake shows before the ID is asked for
     options.participant = options.participant or ask("Participant ID: ")

@@ -54,11 +54,12 @@ class NewerPython:
         return getattr(sys, name)
 
 
-def test_a_newer_python_does_all_but_run_sessions(study, monkeypatch, capsys):
+def test_a_newer_python_does_all_but_open_a_window(study, monkeypatch, capsys, plain_reports):
     monkeypatch.setattr("run_experiment.sys", NewerPython())
-    for command in (["run", "--participant=09"], ["check"], ["demo", "--out"]):
+    for command in (["run", "--participant=09"], ["check"]):
         assert main([*command, str(study)]) == 2
         assert "needs Python 3.11 or 3.12" in capsys.readouterr().err
+    assert main(["run", str(study), "--participant=09", "--agent=istl", "--headless"]) == 0
     assert main(["status", str(study)]) == 0
 
 
