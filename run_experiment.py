@@ -78,7 +78,10 @@ def check_out(options: Options) -> None:
     from analysis.models import MODELS
     from analysis.support.results_folder import FIT_RESULTS, USUAL_RESULTS, check_results_folder
 
-    check_results_folder(options.out, MODELS, FIT_RESULTS if options.command is fit else USUAL_RESULTS)
+    own = [model.name for model in options.model or () if not isinstance(model, str)]
+    check_results_folder(
+        options.out, [*MODELS, *own], FIT_RESULTS if options.command is fit else USUAL_RESULTS
+    )
 
 
 def demo(options: Options) -> None:
@@ -204,8 +207,10 @@ def read(options: Options) -> Any:
 
 
 def selected(options: Options) -> Any:
+    from analysis.models.own_files import with_files_run
     from analysis.selection import select
 
+    options.model = options.model and with_files_run(options.model, Path())
     check_out(options)
     model = next((name for name in options.model or () if name not in ("all", "none")), None)
     how = {"priors": options.priors, "keep_unfinished": options.unfinished, "pool": options.pool}
@@ -322,7 +327,8 @@ def rebuild(options: Options) -> None:
     """Make a study's tables and session reports again from its journals."""
     from analysis.study_files.rebuild import rebuild
 
-    print(f"Sessions rebuilt: {rebuild(options.study, say=lambda note: tell([note]))}")
+    count = rebuild(options.study, model=options.model, say=lambda note: tell([note]))
+    print(f"Sessions rebuilt: {count}")
 
 
 def natural(text: str) -> int:
@@ -392,12 +398,13 @@ def make_parser() -> argparse.ArgumentParser:
     add([export], "--with-excluded", "also publish those excluded by hand", **switch)
     add([init, check, run, simulate, pilot], "--set", "change a protocol's setting", "KEY=VALUE", **repeated)
 
-    add([fit], "--model", "the models, or all", "NAME", required=True, **several)
-    add([analyse], "--model", "the models, all or none (the protocol's)", "NAME", **several)
-    add([pilot], "--model", "the models (the protocol's)", "NAME", **several)
-    add([simulate], "--model", "the model that plays", "NAME", required=True)
+    add([fit], "--model", "the models, your own FILE.py, or all", "NAME", required=True, **several)
+    add([analyse], "--model", "the models, FILE.py, all or none (the protocol's)", "NAME", **several)
+    add([pilot], "--model", "the models, or FILE.py (the protocol's; for power, lifelike)", "NAME", **several)
+    add([simulate], "--model", "the model that plays, or FILE.py (lifelike)", "NAME")
+    add([rebuild], "--model", "the model of the session reports, or FILE.py (the protocol's)", "NAME")
     add([fit, analyse], "--priors", "hold the group distributions fixed at these", "FILE")
-    add([simulate, pilot], "--priors", "the distributions to draw parameters from (built in)", "FILE")
+    add([simulate, pilot], "--priors", "a priors.json, a fit's folder, sharp or built-in", "SOURCE")
     add([fit, analyse], "--by", "compare this column's groups", "COLUMN")
     add([fit, analyse], "--split", "let a parameter differ by a trial column", "PARAMETER=COLUMN", **repeated)
     add([fit, analyse], "--covariates", "columns of the participants table", "A,B", default="")

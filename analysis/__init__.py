@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # for editors, which cannot see through __getattr__. A test h
     from analysis.models import get_model as get_model
     from analysis.models.likelihood import loglik as loglik
     from analysis.models.likelihood import trialwise as trialwise
+    from analysis.models.own_files import load_model as load_model
     from analysis.models.scores import scores as scores
     from analysis.readers import read_data as read_data
     from analysis.readers import read_trials as read_trials
@@ -30,6 +31,7 @@ HOMES = {
     "analysis.selection.exclusions": ["apply_exclusions"],
     "analysis.fitting": ["compare", "fit"],
     "analysis.fitting.reliability": ["reliability"],
+    "analysis.models.own_files": ["load_model"],
     "analysis.models.scores": ["scores"],
     "analysis.models": ["MODELS", "Model", "get_model"],
     "analysis.models.likelihood": ["loglik", "trialwise"],

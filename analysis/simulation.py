@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import Model, get_model
-from analysis.models.distributions import Beta, Gamma, Normal
+from analysis.models.agents import block_chances, default_agents, generating_priors, slowing, usual_share
+from analysis.models.own_files import load_model
 from analysis.models.play import play
-from analysis.models.priors import BUILT_IN, AnyPriors, PriorSource, draw_parameters, load_priors
+from analysis.models.priors import BUILT_IN, PriorSource, draw_parameters
 from analysis.support.output import table_text
 from analysis.support.results_folder import MARKER_OF_SINGLE_FILES, refuse_foreign, save_single_files
 from conditions.column import Column
@@ -25,50 +26,12 @@ from conditions.schedule import Schedule, draw_schedule, stream, stream_name
 MOST_ROWS = 20_000_000
 RT_LOG_SD = 0.35
 LATEST_RESPONSE = 0.8  # of the window, so that only a miss is a miss
-SHARP = {  # Sharp, Dolan and Eldar, Figure S4 and Note S1
-    "alpha": Beta(1.76, 0.57),
-    "gamma": Beta(0.5, 3.6),
-    "decay": Beta(1.5, 3.5),
-    "beta_mb": Gamma(0.5, 10, shift=2.5),
-    "beta_mf0": Gamma(0.6, 0.2),
-    "beta_mf1": Gamma(1.02, 1.32),
-    "stick": Normal(0.84, 0.73),
-    "beta2": Gamma(3.03, 0.8),
-}
 
 
 @dataclass(frozen=True)
 class Simulation:
     trials: pd.DataFrame  # in revaluation, a row a block
     parameters: pd.DataFrame  # the truth, a row a participant
-
-
-def generating_priors(
-    model: str | Model, asked: PriorSource, protocol: Protocol, folder: Path, independent: bool = False
-) -> tuple[AnyPriors, str]:
-    """Where simulated participants' parameters come from, in `simulate`, `pilot` and `run --agent` alike.
-
-    Returns the distributions, and their source in words. `folder` is the study's.
-    """
-    model = get_model(model)
-    if asked is None and protocol.analysis.priors and model.name == protocol.analysis.model:
-        asked = folder / protocol.analysis.priors
-    if asked is None or asked == BUILT_IN:
-        return load_priors(model, independent=independent), "the built-in distributions"
-    if asked == "sharp":
-        if lacking := [name for name in model.families if name not in SHARP]:
-            raise UserError(
-                f"--priors sharp has no {lacking[0]}, which {model.name} needs. Take istl or typical."
-            )
-        return load_priors(model, SHARP), "the distributions of Sharp, Dolan and Eldar's recovery"
-    if isinstance(asked, Mapping):
-        return load_priors(model, asked), "the distributions given"
-    if not Path(asked).exists():
-        raise UserError(
-            f"The priors {asked} do not exist. Name a priors.json, a fit's folder, sharp or built-in."
-        )
-    file = Path(asked, model.name, "priors.json") if Path(asked).is_dir() else Path(asked)
-    return load_priors(model, file), f"the distributions in {Path(*file.parts[-2:]).as_posix()}"
 
 
 def labelled(codes: np.ndarray, labels: Sequence[str], empty: Any = False) -> Any:
@@ -107,32 +70,49 @@ def conditions_answers(played: Played, seed: int) -> Arrays:
     return answers
 
 
-def simulate_blocks(protocol: Protocol, names: list[str], seed: int) -> pd.DataFrame:
-    """Revaluation: a row a block, which is correct if both of its queries are."""
+def planned_blocks(protocol: Protocol, people: int) -> tuple[np.ndarray, np.ndarray]:
+    """Revaluation's conditions by [person, block], and each person's group. Each group takes every order."""
     assert protocol.revaluation
-    orders = np.arange(len(names)) % protocol.orders
-    blocks = protocol.revaluation.block_conditions(protocol, orders)  # [person, block]
-    right = stream(seed, "agent queries").random((*blocks.shape, 2)) >= protocol.agent.query_error
-    return pd.DataFrame(
+    groups = protocol.groups or [""]
+    turn, group = np.divmod(np.arange(people), len(groups))
+    return protocol.revaluation.block_conditions(protocol, turn % protocol.orders), np.take(groups, group)
+
+
+def simulate_blocks(protocol: Protocol, names: list[str], seed: int, shares: Any) -> pd.DataFrame:
+    """Revaluation: a row a block. `shares` of them are correct, in all or by [person, block]."""
+    conditions, groups = planned_blocks(protocol, len(names))
+    chances = block_chances(shares, len(names), seed)
+    correct = stream(seed, "agent queries").random(conditions.shape) < chances
+    person = np.indices(conditions.shape)[0]
+    blocks = pd.DataFrame(
         {
-            "participant": labelled(np.indices(blocks.shape)[0], names),
-            "condition": pd.array(blocks.ravel(), "str"),
-            "correct": pd.array(right.all(axis=2).ravel(), "Int64"),
+            "participant": labelled(person, names),
+            "condition": pd.array(conditions.ravel(), "str"),
+            "correct": pd.array(correct.ravel(), "Int64"),
         }
     )
+    return blocks.assign(group=labelled(person, groups.tolist())) if protocol.groups else blocks
 
 
-def response_times(protocol: Protocol, shape: tuple[int, ...], seed: int) -> np.ndarray:
-    """[stage, person, trial]: log-normal about the agent's median."""
-    noise = stream(seed, "agent times").standard_normal((2, *shape), np.float32)
+def response_times(protocol: Protocol, rare: np.ndarray, slowing: np.ndarray, seed: int) -> np.ndarray:
+    """[stage, person, trial]: log-normal about the agent's median, and slower after a rare transition."""
+    logs = RT_LOG_SD * stream(seed, "agent times").standard_normal((2, *rare.shape), np.float32)
+    rare_share = 1 - protocol.common_probability
+    logs[1] += slowing[:, None] * (rare - rare_share)
     latest = LATEST_RESPONSE * protocol.timing.response_window
-    return np.minimum(protocol.agent.rt * np.exp(RT_LOG_SD * noise), latest, dtype=float).round(4)
+    return np.minimum(protocol.agent.rt * np.exp(logs), latest, dtype=float).round(4)
+
+
+def sides(schedule: Schedule) -> Arrays:
+    """What a rule reads as side1 and side2: +1 where option 1 stands on the right."""
+    option_1 = np.ones(schedule.state2.shape[:2], np.int8)
+    return {f"side{stage}": np.where(schedule.side_of(option_1, stage) == 1, 1, -1) for stage in (1, 2)}
 
 
 def simulate(
     protocol: Protocol,
-    model: str | Model,
-    n: int,
+    model: str | Model = "lifelike",
+    n: int = 1,
     seed: int = 0,
     priors: PriorSource = None,
     parameters: pd.DataFrame | None = None,
@@ -141,8 +121,10 @@ def simulate(
 ) -> Simulation:
     """Let a model play the protocol, as `n` participants. This runs the code of a lab's own conditions.
 
+    model: a built-in model's name, or your own `Model`.
     seed: the same one gives the same participants and trials.
-    priors: the distributions that their parameters are drawn from (default: those built in).
+    priors: the distributions that their parameters are drawn from: a priors file, a mapping, a fit's
+        folder or "sharp". By default, those built in.
     parameters: in place of that draw, a row for each participant.
     split: the parameters that differ by a planned column, such as {"beta_mb": "load"}.
     schedule: one from `draw_schedule`, in place of the one that the seed gives.
@@ -156,9 +138,10 @@ def simulate(
     names = [f"s{number:0{digits}}" for number in range(1, n + 1)]
     truth = pd.DataFrame({"participant": pd.array(names, "str")})
     if protocol.revaluation:
-        return Simulation(simulate_blocks(protocol, names, seed), truth)
+        return Simulation(simulate_blocks(protocol, names, seed, usual_share(protocol)), truth)
     if parameters is None:
-        parameters = draw_parameters(load_priors(model, priors), n, stream(seed, "agent parameters"))
+        distributions, _ = generating_priors(model, BUILT_IN if priors is None else priors, protocol, Path())
+        parameters = draw_parameters(distributions, n, stream(seed, "agent parameters"))
     schedule = schedule or draw_schedule(protocol, seed, n)
     if protocol.groups:
         truth["group"] = schedule.columns["group"][:, 0]
@@ -173,13 +156,13 @@ def simulate(
         schedule.state2,
         schedule.reward,
         stream(seed, "agent choices"),
-        columns=schedule.columns,
+        columns=schedule.columns | sides(schedule) if model.readings else schedule.columns,
         common_probability=protocol.common_probability,
         skipped=missed2,
         split=split,
     )
     reward = schedule.reward_after(choice1, choice2)
-    rt = response_times(protocol, shape, seed)
+    rt = response_times(protocol, schedule.is_rare(choice1), slowing(model, parameters, seed), seed)
     person, trial = np.indices(shape)
     arrays = {
         "trial": trial + 1,
@@ -208,7 +191,7 @@ def simulate(
 
 def write_simulation(
     study: Path,
-    model: str,
+    model: str | None,
     n: int,
     out: Path,
     *,
@@ -220,8 +203,9 @@ def write_simulation(
     protocol = load_protocol(study, overrides)
     truth = out.with_name(f"{out.stem}_parameters.csv")
     refuse_foreign(out.parent, [out.name, truth.name], MARKER_OF_SINGLE_FILES)
-    distributions, _ = generating_priors(model, priors, protocol, study)
-    simulation = simulate(protocol, model, n, seed, distributions)
+    agents = load_model(model) if model else default_agents(protocol, priors, study)
+    distributions, _ = generating_priors(agents, priors, protocol, study)
+    simulation = simulate(protocol, agents, n, seed, distributions)
     tables = {out.name: simulation.trials, truth.name: simulation.parameters}
     save_single_files(out.parent, {name: table_text(table).encode() for name, table in tables.items()})
     return truth

@@ -1,4 +1,4 @@
-"""Running the Python file of a lab's own condition. No other module does, and reading a study never calls it.
+"""Running the Python file of a lab's own condition or model. No other module does, and no reader calls it.
 
 The protocol holds the file's text, so a worker process, a cluster and a resumed session need no file.
 """

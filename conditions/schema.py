@@ -92,7 +92,7 @@ class Analysis(Settings):
 
     exclusions: str = setting("otto-tones", f"The set of exclusion rules: {', '.join(EXCLUSION_SETS)}.")
     thresholds: dict[str, float] = setting({}, "Your own thresholds, such as { missed_deadlines = 20 }.")
-    model: str = setting("istl", "The model.")
+    model: str = setting("istl", "The model that is fitted: a built-in one, or your own FILE.py.")
     rivals: list[str] = setting(
         ["typical-two-decay", "typical", "mb", "daw"], "The models that the live page compares it with."
     )
@@ -122,7 +122,7 @@ class AgentSettings(Settings):
     miss_rate: Share = setting(0.005, "Their chance of missing a stage.")
     stroop_error: Share = setting(0.14, "Their chance of a wrong answer to a Stroop probe.")
     count_error: float = setting(3.0, "The SD of their error in a count of tones.", ge=0)
-    query_error: Share = setting(0.25, "Their chance of a wrong answer to a revaluation query.")
+    query_error: Share = setting(0.2, "Their chance of a wrong answer to a revaluation query, on average.")
 
 
 class OwnCondition(BaseModel):

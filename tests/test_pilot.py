@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from analysis import analyse, fit, get_model, load_protocol, loglik, preset, select, simulate
+from analysis.models.agents import SHARP
 from analysis.models.distributions import Beta, Fixed, Gamma, Normal
 from analysis.models.priors import draw_parameters, load_priors, priors_json
 from analysis.pilot import run_pilot, session_minutes, write_pilot
@@ -21,7 +22,6 @@ from analysis.pilot.studies import study_with_effect
 from analysis.pilot.summaries import correlation_rows, power_gain, recovery_rows, summarise, wilson
 from analysis.pilot.sweep import study_seed
 from analysis.readers.journals import event_table
-from analysis.simulation import SHARP
 from conditions.errors import UserError
 from conditions.journal import find_journals
 from conditions.protocol_files import protocol_text
@@ -299,7 +299,17 @@ def test_where_the_generating_distributions_come_from(tmp_path):
         (study / "fit" / model / "priors.json").write_text(text, encoding="utf-8")
 
     def sticks(priors):
-        designs = make_designs("models", study, {}, {}, ["istl", "typical"], priors, None, None, False)
+        designs = make_designs(
+            "models",
+            study,
+            overrides={},
+            vary={},
+            models=["istl", "typical"],
+            priors=priors,
+            effect=None,
+            test=None,
+            independent=False,
+        )
         return [design.priors["stick"].moments()[0] for design in designs]
 
     assert sticks(None) == [3, load_priors("typical")["stick"].moments()[0]]

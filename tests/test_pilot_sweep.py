@@ -14,11 +14,11 @@ import pytest
 from sessions import ROOT
 
 from analysis import get_model, preset
+from analysis.models.agents import SHARP
 from analysis.models.priors import priors_json
 from analysis.pilot import run_pilot, sweep
 from analysis.pilot.studies import STUDIES
 from analysis.pilot.sweep import PROGRESS_FILE, run_job
-from analysis.simulation import SHARP
 from analysis.support.output import table_text
 from conditions.errors import UserError
 from conditions.protocol_files import protocol_text

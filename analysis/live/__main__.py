@@ -15,6 +15,7 @@ import pandas as pd
 from analysis.live.follow import Follower
 from analysis.live.posterior import LivePosterior
 from analysis.live.updates import Update, append_update, new_update_file
+from analysis.models.own_files import load_model
 from analysis.models.priors import BUILT_IN
 from analysis.readers.journals import read_session
 from conditions.columns import REQUIRED
@@ -36,7 +37,8 @@ class Modeller:
         self.failure = ""
         try:
             priors = study.priors_file(settings.priors) or BUILT_IN
-            self.posterior = LivePosterior(settings.model, settings.rivals, priors)
+            model, *rivals = (load_model(x, folder=study.root) for x in [settings.model, *settings.rivals])
+            self.posterior = LivePosterior(model, rivals, priors)
             self.posterior.update(pd.DataFrame(columns=list(REQUIRED)))  # compiles, ahead of the first trial
         except UserError as error:
             self.failure = str(error)

@@ -1,5 +1,7 @@
 """The built-in models: the papers' sixteen, whose rules are in parts.py, and lifelike.py."""
 
+import re
+
 from analysis.models.lifelike import LIFELIKE
 from analysis.models.model import Model
 from analysis.models.parts import (
@@ -19,6 +21,7 @@ from analysis.models.parts import (
 )
 from conditions.errors import UserError, suggest
 
+OWN_FILE = re.compile(r"(?P<file>.+\.[pP][yY])(?::(?P<model>.+))?")  # own_files.py runs these
 ONE_RATE_AND_BETA = {"alpha1": "alpha", "alpha2": "alpha", "beta1": "beta", "beta2": "beta"}
 
 MODELS = {
@@ -49,6 +52,11 @@ def get_model(model: str | Model) -> Model:
     """The built-in model of this name. A `Model` is given back as it is."""
     if isinstance(model, Model):
         return model
+    if isinstance(model, str) and OWN_FILE.fullmatch(model):
+        raise UserError(
+            f"The model {model} is a program, which is run here only if you ask for it. If you trust it, add "
+            f"--model with its path to fit, analyse or rebuild. In Python, give analysis.load_model(PATH)."
+        )
     if not isinstance(model, str) or model not in MODELS:
         raise UserError(f"There is no model called {model}. {suggest(str(model), MODELS)}")
     return MODELS[model]

@@ -108,6 +108,13 @@ class Model:
             if name in taken:
                 raise UserError(f"{self.name}: a fit's table has its own {name}. Rename that parameter.")
 
+    def pickle_as(self, *call: Any) -> None:
+        """Have this very model travel to other processes as a function and its arguments, which remake it."""
+        vars(self)["_remade_by"] = call[0], call[1:]
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return vars(self).get("_remade_by") or super().__reduce_ex__(protocol)
+
     def rules(self) -> Iterator[tuple[str, Rule]]:
         """Every rule, after its role."""
         for role in "values", "transitions", "first_choice", "second_choice":

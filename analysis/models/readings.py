@@ -64,7 +64,9 @@ def readings_of_schedule(
                 f"{model.name} reads {reading.column}, which this protocol does not plan, so it cannot be "
                 f"simulated here. Take a protocol that has it. This one has {', '.join(columns)}."
             )
-        cells = pd.Series(np.broadcast_to(columns[reading.column], shape).ravel())
+        planned = columns[reading.column]
+        cells = pd.Series(np.broadcast_to(planned, shape).ravel())
+        cells = cells.mask(np.broadcast_to(np.ma.getmaskarray(planned), shape).ravel())
         numbers = as_numbers(model, reading, cells)
         if not np.isfinite(numbers).all():
             raise UserError(

@@ -57,10 +57,25 @@ def run_pilot(
     seed: int = 0,
     independent: bool = False,
 ) -> Pilot:
-    """Pilot `recovery`, `models` or `power` on a study folder or a Protocol.
+    """Try a design on simulated participants.
 
-    With `out`, finished studies are saved in that folder, and a call that was interrupted goes on from them.
-    `independent` fits by the paper's method.
+    Args:
+        kind: "recovery", "models" or "power".
+        study: A study folder, or a `Protocol`.
+        out: A folder in which finished studies are saved, so that an interrupted call goes on from them.
+        overrides: {setting: value}, to change the protocol for this pilot.
+        vary: {setting: values}. Every combination is a design.
+        effect: For power, what is to be detected, such as "model_based x0.5 by group".
+        test: For power, "regression" or "fit".
+        models: Those that play: names, files or `Model`s. By default lifelike agents for power, and
+            otherwise the protocol's model.
+        n: The participants in a study. Several numbers are all tried.
+        repeats: The studies of each size and design.
+        priors: The agents' distributions: a priors file, a mapping, a fit's folder, "sharp" or "built-in".
+        cluster: The address of a Dask scheduler.
+        workers: How many of this computer's cores to use. By default, all.
+        seed: The same seed gives the same numbers.
+        independent: Fit by the paper's method, and draw from its built-in distributions.
     """
     if kind not in DEFAULTS:
         raise UserError(f"There is no pilot called {kind}. {suggest(kind, DEFAULTS)}")
@@ -70,37 +85,50 @@ def run_pilot(
         raise UserError(f"--effect and --test are for power, not {kind}. Leave them out.")
     if test and test not in TESTS:
         raise UserError(f"There is no --test {test}. {suggest(test, TESTS)}")
-    sizes = np.unique(DEFAULTS[kind][0] if n is None else n).tolist()
-    repeats = DEFAULTS[kind][1] if repeats is None else repeats
-    least = {"-n": (sizes or [0], FEWEST_PEOPLE), "--repeats": ([repeats], 1), "--seed": ([seed], 0)}
-    for option, (values, low) in (least | {"--workers": ([1 if workers is None else workers], 1)}).items():
-        if not isinstance(values[0], int | np.integer) or values[0] < low:
-            raise UserError(f"{option} is {values[0]}. Take a whole number from {low} up.")
+    usual_sizes, usual_repeats = DEFAULTS[kind]
+    sizes = np.unique(usual_sizes if n is None else n).tolist()
+    repeats = usual_repeats if repeats is None else repeats
+    check_whole("-n", sizes[0] if sizes else 0, FEWEST_PEOPLE)
+    check_whole("--repeats", repeats, 1)
+    check_whole("--seed", seed, 0)
+    if workers is not None:
+        check_whole("--workers", workers, 1)
 
-    named = [models] if isinstance(models, str | Model) else list(models or ())
-    designs = make_designs(kind, study, overrides or {}, vary or {}, named, priors, effect, test, independent)
+    designs = make_designs(
+        kind,
+        study,
+        overrides=overrides or {},
+        vary=vary or {},
+        models=[models] if isinstance(models, str | Model) else list(models or ()),
+        priors=priors,
+        effect=effect,
+        test=test,
+        independent=independent,
+    )
     longest = max(design.protocol.trials for design in designs)
-    for count, most, what in [
-        (sizes[-1] * longest, MOST_TRIALS_IN_STUDY, "trials in one study"),
-        (len(designs) * len(sizes) * repeats, MOST_STUDIES, "studies"),
-        (
-            len(designs) * sum(sizes) * repeats * (kind == "recovery"),
-            MOST_RECOVERED,
-            "participants to recover",
-        ),
-    ]:
-        if count > most:
-            raise UserError(
-                f"That makes {count:,} {what}, and the limit is {most:,}. Lower -n, --repeats or --vary."
-            )
+    check_size(sizes[-1] * longest, MOST_TRIALS_IN_STUDY, "trials in one study")
+    check_size(len(designs) * len(sizes) * repeats, MOST_STUDIES, "studies")
+    if kind == "recovery":
+        check_size(len(designs) * sum(sizes) * repeats, MOST_RECOVERED, "participants to recover")
 
     studies = run_sweep(kind, designs, sizes, repeats, seed, Path(out) if out else None, cluster, workers)
     facts = {
         x.label: {"design": x.label, **x.varied, "minutes": session_minutes(x.protocol)} for x in designs
     }
-    return Pilot(
-        kind, *summarise(kind, studies, pd.DataFrame(facts.values())), studies, designs, effect, seed
-    )
+    table, ranking = summarise(kind, studies, pd.DataFrame(facts.values()))
+    return Pilot(kind, table, ranking, studies, designs, effect, seed)
+
+
+def check_whole(option: str, value: Any, least: int) -> None:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise UserError(f"{option} is {value}. Take a whole number from {least} up.")
+
+
+def check_size(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise UserError(
+            f"That makes {count:,} {what}, and the limit is {most:,}. Lower -n, --repeats or --vary."
+        )
 
 
 def write_pilot(kind: str, study: StudySource, out: str | PathLike[str], **options: Any) -> Path:

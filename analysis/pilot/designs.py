@@ -9,11 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from analysis.models import MODELS, Model, get_model
+from analysis.models.agents import default_agents, generating_priors
+from analysis.models.lifelike import LIFELIKE
+from analysis.models.own_files import load_model, with_files_run
 from analysis.models.priors import AnyPriors, PriorSource
 from analysis.models.scores import SCORES
-from analysis.pilot.effects import LOAD, Effect, read_effect
+from analysis.pilot.effects import LOAD, Effect, has_weights_for, read_effect
+from analysis.pilot.revaluation import BlockEffect, read_block_effect
 from analysis.pilot.score_effects import scaled_to_score
-from analysis.simulation import RT_LOG_SD, generating_priors
+from analysis.simulation import RT_LOG_SD
 from conditions.errors import UserError
 from conditions.files import toml_value
 from conditions.own_code import load_conditions
@@ -21,6 +25,7 @@ from conditions.protocol import Protocol, changed, load_protocol, parse_value
 
 StudySource = str | PathLike[str] | Protocol
 MOST_DESIGNS = 500
+NO_MODEL = "none"
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,27 @@ class Design:
     effect: Effect | None
     test: str
     independent: bool  # whether fits are by the paper's method
+    # With --test fit: the model that is fitted and the effect in its terms, if it is not the one that plays.
+    analysed: tuple[Model, Effect] | None = None
+    block_effect: BlockEffect | None = None  # in revaluation, where no model plays
+
+    @property
+    def model_name(self) -> str:
+        return self.model if isinstance(self.model, str) else self.model.name
 
 
 def session_minutes(protocol: Protocol) -> float:
     """Trials and practice trials, with the gaps between them; not instructions, the quiz or rests."""
     timing = protocol.timing
+    mean_rt = protocol.agent.rt * math.exp(RT_LOG_SD**2 / 2)  # of a log-normal with that median
+    if protocol.revaluation and protocol.pictures:
+        task = protocol.revaluation
+        action = protocol.agent.rt + task.outcome + timing.between_trials
+        seconds = len(protocol.pictures.conditions) * (action + protocol.pictures.duration)
+        seconds += action if task.practice else 0
+        return task.actions * seconds / 60
     stage = timing.response_window
     if timing.end_on_response:
-        mean_rt = protocol.agent.rt * math.exp(RT_LOG_SD**2 / 2)  # of a log-normal with that median
         stage = min(stage, mean_rt) + timing.chosen
     seconds = load_conditions(protocol).trial_seconds(stage)
     return (protocol.trials + protocol.practice_trials) * seconds / 60
@@ -62,8 +80,12 @@ def changed_protocol(study: StudySource, settings: Mapping[str, Any]) -> Protoco
     return load_conditions(load_protocol(Path(study), settings))
 
 
-def chosen_models(kind: str, asked: Sequence[str | Model], protocol: Protocol) -> list[str | Model]:
-    asked = asked or [protocol.analysis.model, *(protocol.analysis.rivals if kind == "models" else ())]
+def chosen_models(
+    kind: str, asked: Sequence[str | Model], protocol: Protocol, folder: Path
+) -> list[str | Model]:
+    """Those that were asked for, or else the protocol's, whose files are named from the study's `folder`."""
+    own = [protocol.analysis.model, *(protocol.analysis.rivals if kind == "models" else ())]
+    asked = with_files_run(asked, Path()) if asked else with_files_run(own, folder)
     if "all" in asked:
         has_load = LOAD in protocol.factors
         applicable = [name for name, model in MODELS.items() if has_load or not model.by_load]
@@ -74,6 +96,22 @@ def chosen_models(kind: str, asked: Sequence[str | Model], protocol: Protocol) -
     if kind == "models" and len(models) < 2:
         raise UserError("Telling models apart takes two or more. Name them, as in --model istl typical.")
     return [model.name if MODELS.get(model.name) is model else model for model in models]
+
+
+def agents_for(effect: str, priors: PriorSource, protocol: Protocol, folder: Path) -> Model:
+    """The default agents, unless the effect is on a parameter that only the protocol's model has."""
+    agents = default_agents(protocol, priors, folder)
+    own = load_model(protocol.analysis.model, folder=folder)
+    return own if has_weights_for(effect, own) and not has_weights_for(effect, agents) else agents
+
+
+def as_analysed(effect: str, protocol: Protocol, folder: Path) -> tuple[Model, Effect] | None:
+    """Default agents stand for people, and so are fitted with the protocol's model, if it can test this."""
+    own = load_model(protocol.analysis.model, folder=folder)
+    try:
+        return own, read_effect(effect, protocol, own)
+    except UserError:
+        return None
 
 
 def chosen_test(asked: str | None, effect: Effect | None, independent: bool) -> str:
@@ -90,6 +128,7 @@ def chosen_test(asked: str | None, effect: Effect | None, independent: bool) -> 
 def make_designs(
     kind: str,
     study: StudySource,
+    *,
     overrides: Mapping[str, Any],
     vary: Mapping[str, Sequence[Any]],
     models: Sequence[str | Model],
@@ -113,11 +152,20 @@ def make_designs(
     for values in itertools.product(*vary.values()):
         settings = {key: x.item() if hasattr(x, "item") else x for key, x in zip(vary, values, strict=True)}
         protocol = changed_protocol(study, {**overrides, **settings})
-        if protocol.revaluation:
-            raise UserError("Revaluation has no two-step choices to model. Pilot one of the other protocols.")
         varied = {key: toml_value(x) if isinstance(x, list | dict) else x for key, x in settings.items()}
         label = ", ".join(f"{key}={value}" for key, value in varied.items()) or protocol.name
-        candidates = chosen_models(kind, models, protocol)
+        common: dict[str, Any] = {"label": label, "varied": varied, "protocol": protocol}
+        if protocol.revaluation:
+            if not effect or models or priors or test or independent:
+                raise UserError(
+                    "Revaluation has no two-step choices to model. Pilot its power, without --model, "
+                    '--priors, --test or --independent, as in --effect "correct 0.65 to 0.5 by group".'
+                )
+            designs[label, NO_MODEL] = block_design(read_block_effect(effect, protocol), **common)
+            continue
+
+        asked = [agents_for(effect, priors, protocol, folder)] if effect and not models else models
+        candidates = chosen_models(kind, asked, protocol, folder)
         for given in candidates:
             model = get_model(given)
             generating, source = generating_priors(model, priors, protocol, folder, independent)
@@ -125,7 +173,30 @@ def make_designs(
             own_test = chosen_test(test, change, independent)
             if change and change.parameter not in model.families:
                 change = scaled_to_score(change, protocol, model, generating)
+            stand_for_people = own_test == "fit" and not models and model is LIFELIKE
             designs[label, model.name] = Design(
-                label, varied, protocol, given, generating, source, candidates, change, own_test, independent
+                **common,
+                model=given,
+                priors=generating,
+                prior_source=source,
+                candidates=candidates,
+                effect=change,
+                test=own_test,
+                independent=independent,
+                analysed=as_analysed(effect, protocol, folder) if effect and stand_for_people else None,
             )
     return list(designs.values())
+
+
+def block_design(effect: BlockEffect, **common: Any) -> Design:
+    return Design(
+        **common,
+        model=NO_MODEL,
+        priors={},
+        prior_source="",
+        candidates=[],
+        effect=None,
+        test="",
+        independent=False,
+        block_effect=effect,
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import Model
-from analysis.models.model import RANGES
+from analysis.models.rules import RANGES
 from conditions.built_in import BUILT_IN_CONDITIONS
 from conditions.condition import EffectHelp
 from conditions.errors import UserError, suggest
@@ -105,6 +105,12 @@ def weights_of(name: str, model: Model) -> tuple[str, ...]:
     if not own and name in SCORE_WEIGHTS and "w" in model.families:
         return ("w",)
     return own
+
+
+def has_weights_for(text: str, model: Model) -> bool:
+    """Whether the model has what the effect changes."""
+    match = SYNTAX.fullmatch(text)
+    return bool(match and weights_of(match[1], model))
 
 
 def read_effect(text: str, protocol: Protocol, model: Model) -> Effect:

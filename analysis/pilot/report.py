@@ -123,7 +123,8 @@ def add_power(page: Page, pilot: Pilot) -> None:
         text = f"In up to {failed:.0%} of studies the analysis failed, which counts as a miss."
         reasons = pilot.studies["failure"][pilot.studies["failure"] != ""]
         page.text(" ".join([text, *reasons.mode()[:1]]), "warning")
-    caption = "The share of studies in which the planned test has p < .05, two-sided, with 95% intervals."
+    detected = "is credible" if pilot.designs[0].block_effect else "has p < .05, two-sided"
+    caption = f"The share of studies in which the planned test {detected}, with 95% intervals."
     page.figure(power_figure(planned), "power", caption)
     caption = (
         "The planned test. estimate and kept (participants left after exclusions) are means over studies."
@@ -181,10 +182,18 @@ def add_method(page: Page, pilot: Pilot) -> None:
     page.heading("How it was simulated")
     lines = []
     for design in pilot.designs:
-        lines.append(f"Parameters are drawn from {design.prior_source}.")
+        if design.block_effect:
+            lines.append(design.block_effect.description)
+            continue
+        lines.append(f"Agents of {design.model_name} play, with parameters from {design.prior_source}.")
         if design.effect:
             rules = [describe_rule(*rule) for rule in design.protocol.analysis.rules.items()]
-            test = "the model fit" if design.test == "fit" else f"the {regression_name(design)} regression"
+            fitted = design.analysed[0].name if design.analysed else design.model_name
+            test = (
+                f"the fit of {fitted}"
+                if design.test == "fit"
+                else f"the {regression_name(design)} regression"
+            )
             lines += [effect_text(design), f"Excluded before {test}: {'; '.join(rules) or 'nobody'}."]
         else:
             lines.append("Every fit finds its own group distributions, and nobody is excluded.")
@@ -193,13 +202,13 @@ def add_method(page: Page, pilot: Pilot) -> None:
     page.text(" ".join(dict.fromkeys(lines)))
     page.text(
         "Minutes cover the trials, the practice trials and the gaps between them. Instructions, the quiz, "
-        "rests and typed counts go at the participant's pace, and come on top. Simulated participants follow "
-        "their model exactly, and neither tire nor hurry: expect less of real ones, above all in long or "
-        "fast sessions."
+        "rests and typed counts go at the participant's pace, and come on top. Simulated participants "
+        "neither tire nor hurry, which flatters long or fast sessions."
     )
     if "converged" in pilot.studies and not pilot.studies["converged"].all():
         page.text("Some fits did not converge. They are counted, and studies.csv marks them.", "warning")
-    page.table(generating_table(pilot.designs), "generating.csv", "The generating distributions", folded=True)
+    if len(generating := generating_table(pilot.designs)):
+        page.table(generating, "generating.csv", "The generating distributions", folded=True)
 
 
 def pilot_page(pilot: Pilot) -> Page:

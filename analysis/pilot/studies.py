@@ -1,5 +1,6 @@
 """One simulated study of each kind, analysed by the calls that analyse real ones."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from analysis.models.scores import SCORES, scores
 from analysis.models.strength import Rescaling
 from analysis.pilot.designs import Design
 from analysis.pilot.effects import LOAD, Effect
+from analysis.pilot.revaluation import block_study
 from analysis.readers import Dataset
 from analysis.regression import regress
 from analysis.regression.designs import BY_COLUMN, NotEstimableError
@@ -73,14 +75,18 @@ def models_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFram
 
 
 def study_with_effect(design: Design, n: int, seed: int) -> Dataset:
-    protocol, model, effect = design.protocol, get_model(design.model), design.effect
+    protocol = design.protocol
+    model = get_model(design.model)
+    effect = design.effect
     assert effect
     schedule = draw_schedule(protocol, seed, n)
     score = stream(seed, "covariate").standard_normal(n)
     dose = schedule.columns["group"][:, 0] == effect.level if effect.factor == "group" else score
     drawn = draw_parameters(design.priors, n, stream(seed, "agent parameters"))
     parameters = effect.apply(model, drawn, 1.0 if effect.within else dose)
-    simulation = simulate(protocol, model, n, seed, None, parameters, effect.split(model), schedule)
+    simulation = simulate(
+        protocol, model, n, seed, parameters=parameters, split=effect.split(model), schedule=schedule
+    )
     people = simulation.parameters[["participant"]].assign(covariate=score)
     return Dataset(simulation.trials, participants=people, protocol=protocol)
 
@@ -122,7 +128,8 @@ def regression_tests(design: Design, kept: Selection) -> list[Test]:
 
 def tested_name(effect: Effect, result: Fit) -> str:
     """What the fit reports for the changed parameter: `strength` for `beta_mb` or an undetermined rate."""
-    model, reported = result.model, set(result.differences["parameter"])
+    model = result.model
+    reported = set(result.differences["parameter"])
     rescaling = Rescaling(model, model.families)
     candidates = [effect.parameter, f"{effect.parameter}_free", rescaling.renamed.get(effect.parameter, "")]
     if effect.parameter in rescaling.rates:
@@ -132,7 +139,8 @@ def tested_name(effect: Effect, result: Fit) -> str:
 
 def fit_tests(design: Design, kept: Selection, seed: int, threads: int) -> list[Test]:
     """What `analyse` says of the changed parameter, and of the two scores."""
-    model, effect = get_model(design.model), design.effect
+    model = get_model(design.model)
+    effect = design.effect
     assert effect
     terms: dict[str, Any] = {
         "split": effect.split(model),
@@ -166,7 +174,13 @@ def fit_tests(design: Design, kept: Selection, seed: int, threads: int) -> list[
 
 def power_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame:
     """A row a test, the planned one first. Where the analysis fails, that one has no estimate."""
-    kept, failure = select(study_with_effect(design, n, seed)), "The fit did not converge."
+    if design.block_effect:
+        return block_study(design.protocol, design.block_effect, n, seed)
+    kept = select(study_with_effect(design, n, seed))
+    if design.analysed:
+        fitted, effect = design.analysed
+        design = replace(design, model=fitted, effect=effect)
+    failure = "The fit did not converge."
     try:
         tests = (
             fit_tests(design, kept, seed, threads) if design.test == "fit" else regression_tests(design, kept)
@@ -174,7 +188,8 @@ def power_study(design: Design, n: int, seed: int, threads: int) -> pd.DataFrame
     except UserError as error:  # a fit refuses data from which a group, or everyone, was excluded
         if design.test != "fit" and not isinstance(error, NotEstimableError):
             raise
-        tests, failure = [], str(error)
+        tests = []
+        failure = str(error)
     first, second = planned_test(design)
     planned = f"{first} - {second}" if second else first
     rows = {planned: (np.nan, np.nan, False)}

@@ -201,7 +201,7 @@ def generating_table(designs: list[Design]) -> pd.DataFrame:
     """The distributions that the simulated participants were drawn from."""
     rows = []
     for design in designs:
-        model = get_model(design.model).name
+        model = design.model_name
         for parameter, distribution in design.priors.items():
             mean, sd = distribution.moments()
             rows.append((model, parameter, str(distribution), mean, sd, design.prior_source))

@@ -158,7 +158,7 @@ def run_sweep(
     labels = []
     for design in designs:
         packed = cloudpickle.dumps(design)
-        name = get_model(design.model).name
+        name = design.model_name
         models = (name, [get_model(model).name for model in design.candidates])
         what = digest(
             code_version(),
@@ -169,6 +169,8 @@ def run_sweep(
             design.effect,
             design.test,
             design.independent,
+            design.analysed and design.analysed[0].name,
+            design.block_effect,
         )
         for n, repeat in product(sizes, range(1, repeats + 1)):
             own_seed = study_seed(seed, n, repeat)

@@ -122,7 +122,7 @@ def course_figure(course: pd.DataFrame) -> Figure:
 
 
 def add_fit(page: Page, results: SessionResults) -> None:
-    page.heading(f"Model: {results.settings.model}")
+    page.heading(f"Model: {results.fit.model.name if results.fit else results.settings.model}")
     if not results.fit or results.population is None:
         page.text(f"The fit failed ({results.fit_failure}). The data is safe.", "warning")
         return

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.fitting import Fit, fit
+from analysis.models import Model
 from analysis.models.priors import BUILT_IN, draw_parameters
 from analysis.models.scores import SCORES, Scorer
 from analysis.models.sequences import encode
@@ -110,7 +111,10 @@ def course_table(trials: pd.DataFrame) -> pd.DataFrame:
     return course
 
 
-def analyse_session(study: Study, session: Session, settings: Analysis, verdict: Verdict) -> SessionResults:
+def analyse_session(
+    study: Study, session: Session, settings: Analysis, verdict: Verdict, model: Model | None = None
+) -> SessionResults:
+    """`model` stands in for that of the settings, which is not run from here if it is a file."""
     events = event_table(session.journal)
     trials = session.trials
     late = [
@@ -132,7 +136,7 @@ def analyse_session(study: Study, session: Session, settings: Analysis, verdict:
         results.stay = stay_table(trials)
         try:
             priors = study.priors_file(settings.priors) or BUILT_IN
-            results.fit = fit(trials, settings.model, priors, seed=session.journal.start.seed)
+            results.fit = fit(trials, model or settings.model, priors, seed=session.journal.start.seed)
             results.population = population(results.fit, trials)
         except Exception as error:  # the rest of the report is still wanted
             results.fit_failure = f"{type(error).__name__}: {error}"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.models import Model, get_model
 from analysis.readers import Dataset
 from analysis.readers.where import Criterion, evaluate_where, parse_where
 from analysis.selection.exclusions import NOT_COMPUTED, apply_exclusions, thresholds
@@ -45,7 +46,7 @@ def select(
     *,
     where: str | None = None,
     seed: int = 0,
-    model: str | None = None,
+    model: str | Model | None = None,
     priors: Any = None,
     keep_unfinished: bool = False,
     pool: bool = False,
@@ -178,7 +179,7 @@ def _with_estimates(
     clauses: list[list[Criterion]],
     trials: pd.DataFrame,
     dataset: Dataset,
-    model: str | None,
+    model: str | Model | None,
     fit_options: dict[str, Any],
     notes: list[str],
 ) -> pd.DataFrame:
@@ -186,7 +187,6 @@ def _with_estimates(
     wanted = sorted({name for clause in clauses for name, _, _ in clause} - set(people))
     if not wanted:
         return people
-    from analysis.models import get_model
     from analysis.models.scores import SCORES
     from analysis.models.strength import Rescaling
 

@@ -13,6 +13,8 @@ from pathlib import Path
 import loky
 
 from analysis.fitting import fit
+from analysis.models import OWN_FILE, Model
+from analysis.models.own_files import load_model
 from analysis.readers.journals import read_session
 from analysis.reports.page import Page
 from analysis.reports.session import parameter_figure, session_page
@@ -38,33 +40,39 @@ from conditions.study import SessionId, Study
 REPORTS_A_WORKER = 5  # or starting it takes longer than it saves
 
 
-def save_report(study: Study, settings: Analysis, journal: Journal, verdict: Verdict) -> Path:
-    results = analyse_session(study, read_session(journal), settings, verdict)
+def save_report(
+    study: Study, settings: Analysis, journal: Journal, verdict: Verdict, model: Model | None = None
+) -> Path:
+    results = analyse_session(study, read_session(journal), settings, verdict, model)
     return session_page(results).save(study.report_folder(journal.who), move_foreign=True)
 
 
-def write_report(account: Account, who: SessionId, settings: Analysis) -> Path:
+def write_report(account: Account, who: SessionId, settings: Analysis, model: Model | None = None) -> Path:
     journal = sound_journal(account, who)
-    return save_report(account.study, settings, journal, judge(account, who.participant).sessions[who])
+    return save_report(account.study, settings, journal, judge(account, who.participant).sessions[who], model)
 
 
 def derive(study: Study, who: SessionId, settings: Analysis) -> None:
-    """Neither the tables nor the report is kept back because the other cannot be written."""
+    """For `run`. Neither the tables nor the report is kept back because the other cannot be written."""
     account = Account(study)
     try:
         write_tables(account, who)
     finally:
-        write_report(account, who, settings)
+        write_report(account, who, settings, load_model(settings.model, folder=study.root))
 
 
-def rebuild(folder: Path | str, *, say: Callable[[str], None] = lambda note: None) -> int:
+def rebuild(
+    folder: Path | str, *, model: str | None = None, say: Callable[[str], None] = lambda note: None
+) -> int:
     """Make the tables and the report of every sound session again. Returns how many there are.
 
     The files of any other session are left as they are, and `say` is told why. If that session would stop
-    an analysis, its cause is raised once the rest is done.
+    an analysis, its cause is raised once the rest is done. `model` is fitted in place of the protocol's, and
+    may be a file.
     """
     study = Study(Path(folder))
     settings = load_protocol(folder).analysis
+    fitted = load_model(model) if model else None
     account = Account(study)
     verdicts = judge(account)
     journals = [entry.journal for entry in account.entries if entry.is_sound and entry.journal]
@@ -76,7 +84,7 @@ def rebuild(folder: Path | str, *, say: Callable[[str], None] = lambda note: Non
             each = stack.enter_context(local_workers(count, "Close other programs, and try again.")).map
         unread = [replace(journal) for journal in journals]  # quicker to read again than to send
         own_verdicts = [verdicts.sessions[journal.who] for journal in journals]
-        reports = each(partial(save_report, study, settings), unread, own_verdicts)
+        reports = each(partial(save_report, study, settings, model=fitted), unread, own_verdicts)
         list(progress(reports, "Rebuilding", len(journals)))
     list_participants(study, [journal.start for journal in journals])
     for entry in account.entries:
@@ -101,6 +109,6 @@ def warm_up(model: str) -> None:
 if __name__ == "__main__":
     folder, participant, session, settings_json = sys.argv[1:]
     wanted = Analysis.model_validate_json(settings_json)
-    warm_up(wanted.model)
+    warm_up("istl" if OWN_FILE.fullmatch(wanted.model) else wanted.model)
     if sys.stdin.readline():  # nothing comes if the session's program dies
         derive(Study(Path(folder)), SessionId(participant, session), wanted)

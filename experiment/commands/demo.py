@@ -22,7 +22,7 @@ from experiment.session.preparation import Request, prepare
 from experiment.session.sitting import conduct
 
 PARTICIPANTS = 24
-MODELS = ["istl", "typical", "daw"]
+MODELS = ["lifelike", "istl", "typical", "daw"]
 GLIMPSE = {"trials": 3, "practice_trials": 0, "instructions": False}
 
 
@@ -30,7 +30,7 @@ def show_trials(say: Callable[[str], None]) -> None:
     say("A model plays three trials in the real window.")
     with tempfile.TemporaryDirectory() as folder:
         study = create_study(Path(folder), preset("standard", GLIMPSE))
-        ready = prepare(Request(study.root, "demo", agent="istl", say=say))
+        ready = prepare(Request(study.root, "demo", agent="lifelike", say=say))
         try:
             conduct(ready, lambda: checks.open_rig(ready.protocol, ready.font, windowed=True))
         except UserError as error:
@@ -50,7 +50,7 @@ def run_demo(out: Path, seed: int, say: Callable[[str], None] = print) -> Path:
     say(f"{PARTICIPANTS} simulated participants play the task, in {study.root}.")
     for number in progress(range(1, PARTICIPANTS + 1), "Playing"):
         request = Request(
-            study.root, f"{number:02}", seed=seed * PARTICIPANTS + number, agent="istl", say=say
+            study.root, f"{number:02}", seed=seed * PARTICIPANTS + number, agent="lifelike", say=say
         )
         if request.who not in done or not done[request.who].finished:
             if conduct(prepare(request), VirtualRig):

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.simulation import generating_priors, simulate
+from analysis.models.agents import block_chances, generating_priors, usual_share
+from analysis.models.own_files import load_model
+from analysis.simulation import simulate
 from conditions.records import Start
 from conditions.schedule import draw_schedule, stream
 from experiment.engine.flow import Flow
@@ -14,21 +16,24 @@ from experiment.engine.procedure import READING_TIME, SimulatedTrial, side_press
 
 
 def simulated_trials(start: Start, folder: Path, practice: bool) -> pd.DataFrame:
-    """`folder` is the study's, from which the protocol names its priors."""
+    """`folder` is the study's, from which the protocol names its priors and its model."""
     protocol = start.protocol
-    priors, _ = generating_priors(start.agent, None, protocol, folder)
+    model = load_model(start.agent, folder=folder if start.agent == protocol.analysis.model else Path())
+    priors, _ = generating_priors(model, None, protocol, folder)
     schedule = draw_schedule(
         protocol, start.seed, groups=[start.group], orders=[start.order], practice=practice
     )
     if practice:
         protocol = protocol.model_copy(update={"trials": protocol.practice_trials})
-    return simulate(protocol, start.agent, 1, start.seed, priors, schedule=schedule).trials
+    return simulate(protocol, model, 1, start.seed, priors, schedule=schedule).trials
 
 
 class Agent:
     def __init__(self, start: Start, folder: Path) -> None:
         self.protocol = start.protocol
         self.rng = stream(start.seed, "agent queries")
+        # A block is correct if both of its queries are.
+        self.query_error = 1 - block_chances(usual_share(self.protocol), 1, start.seed).item() ** 0.5
         self.tables = {}  # by practice or not. Revaluation instructs every action, and so has none.
         if not self.protocol.revaluation:
             self.tables[False] = simulated_trials(start, folder, practice=False).to_dict("records")
@@ -62,6 +67,6 @@ class Agent:
     def side_for(self, question: Question) -> int:
         if question.correct is None:
             return int(self.rng.integers(2))
-        if question.name == "query" and self.rng.random() < self.protocol.agent.query_error:
+        if question.name == "query" and self.rng.random() < self.query_error:
             return 1 - question.correct
         return question.correct

@@ -27,18 +27,36 @@ def check_disk(study: Study) -> None:
 
 def check_analysis(study: Study, protocol: Protocol) -> None:
     """So that a misspelt model is not found out only after the session."""
-    from analysis.models import get_model
+    from analysis.models import OWN_FILE, get_model
 
     settings = protocol.analysis
     for key, name in [("model", settings.model), *(("rivals", rival) for rival in settings.rivals)]:
         try:
-            get_model(name)
+            if OWN_FILE.fullmatch(name):
+                check_own_model(name, study, protocol)
+            else:
+                get_model(name)
         except UserError as error:
             raise UserError(f"{study.protocol_file}: analysis.{key}: {error}") from None
     if settings.priors:
+        from analysis.models.own_files import load_model
         from analysis.models.priors import load_priors
 
-        load_priors(settings.model, study.root / settings.priors)
+        load_priors(load_model(settings.model, folder=study.root), study.root / settings.priors)
+
+
+def check_own_model(name: str, study: Study, protocol: Protocol) -> None:
+    from analysis.models.compiled.steps import scoring_step
+    from analysis.models.own_files import load_model
+    from analysis.models.readings import columns_read
+
+    model = load_model(name, folder=study.root)
+    scoring_step(model, False)  # compiling its rules tries every line of them
+    for column in columns_read(model):
+        if column not in protocol.columns:
+            raise UserError(
+                f"{model.name} reads the column {column}, which no session has. Correct its name."
+            )
 
 
 def checked_font(study: Study, protocol: Protocol, words: dict[str, Any]) -> Path:
