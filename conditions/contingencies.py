@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+
+ZeroOrOne = int | np.ndarray  # one, or one for each person and trial
 
 
-def chosen(options: np.ndarray, choice: ArrayLike) -> np.ndarray:
+def chosen(options: np.ndarray, choice: ZeroOrOne) -> np.ndarray:
     """Of the two options along the last axis, the one that each choice takes."""
     return np.where(choice, options[..., 1], options[..., 0])
 
@@ -23,21 +24,21 @@ class Contingencies:
     swapped: np.ndarray  # [stage]: picture 0 stands on the right
     crossed: np.ndarray  # picture 0 commonly leads to state 1
 
-    def picture_on(self, side: ArrayLike, stage: int) -> np.ndarray:
+    def picture_on(self, side: ZeroOrOne, stage: int) -> np.ndarray:
         """The choice that a key press on that side makes, at stage 1 or 2."""
         return np.asarray(side) ^ self.swapped[..., stage - 1]
 
-    def side_of(self, choice: ArrayLike, stage: int) -> np.ndarray:
+    def side_of(self, choice: ZeroOrOne, stage: int) -> np.ndarray:
         return self.picture_on(choice, stage)  # an exchange undoes itself
 
-    def state_after(self, choice1: ArrayLike) -> np.ndarray:
+    def state_after(self, choice1: ZeroOrOne) -> np.ndarray:
         return chosen(self.state2, choice1)
 
-    def is_rare(self, choice1: ArrayLike) -> np.ndarray:
+    def is_rare(self, choice1: ZeroOrOne) -> np.ndarray:
         common_state = np.asarray(choice1) ^ self.crossed
         return self.state_after(choice1) != common_state
 
-    def reward_after(self, choice1: ArrayLike, choice2: ArrayLike) -> np.ndarray:
+    def reward_after(self, choice1: ZeroOrOne, choice2: ZeroOrOne) -> np.ndarray:
         in_state_0 = chosen(self.reward[..., 0, :], choice2)
         in_state_1 = chosen(self.reward[..., 1, :], choice2)
         return np.where(self.state_after(choice1), in_state_1, in_state_0)

@@ -74,7 +74,8 @@ class FoundFiles:
 
 def walk(study: Study, top: Path) -> Iterator[tuple[str, list[str]]]:
     """Each folder with the names of its files. Links and hidden folders count only in sourcedata."""
-    sourcedata, linked = os.path.join(study.sourcedata, ""), set()  # noqa: PTH118
+    sourcedata = f"{study.sourcedata}{os.sep}"
+    linked = set()
     waiting = [str(top)]
     while waiting:
         folder = waiting.pop()

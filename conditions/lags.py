@@ -38,9 +38,10 @@ def lag_changes(stretch: tuple[int, ...]) -> list[list[int]]:
     return (count_lags(after, np.array(stretch)) - count_lags(before, np.array(stretch))).tolist()
 
 
-def random_pairs(rng: np.random.Generator, trials: int) -> Iterator[list[int]]:
+def random_pairs(rng: np.random.Generator, trials: int) -> Iterator[tuple[int, int]]:
     for _ in range(SWAPS_PER_TRIAL):
-        yield from rng.integers(trials, size=(trials, 2)).tolist()
+        ones, others = rng.integers(trials, size=(trials, 2)).T.tolist()
+        yield from zip(ones, others, strict=True)
 
 
 def search_load(

@@ -51,7 +51,8 @@ def module_of(file: str, source: str) -> ModuleType:
     try:
         code = compile(source, file, "exec")
     except SyntaxError as error:
-        raise UserError(f"{file}, line {error.lineno} is not Python: {error.msg}. Mend the file.") from None
+        place = f"{file}, line {error.lineno}" if error.lineno else file
+        raise UserError(f"{place} is not Python: {error.msg}. Mend the file.") from None
     module = ModuleType(MODULE_PREFIX + hashlib.sha256(source.encode()).hexdigest()[:16])
     sys.modules[module.__name__] = module  # pydantic and dataclasses look a class's module up there
     with locating_mistakes(), warnings.catch_warnings():

@@ -49,7 +49,9 @@ def find_tables(study: Study, folders: Iterable[tuple[str, list[str]]]) -> dict[
     """`folders` has each folder of the study, with the names of its files."""
     tables = {}
     for folder, names in folders:
-        for name in names if folder.endswith("beh") else ():
+        if not folder.endswith("beh"):
+            continue
+        for name in names:
             if named := TABLE_NAME.fullmatch(real_name(name)):
                 who = SessionId(named["participant"], named["session"] or "")
                 if who not in tables and Path(folder) == study.bids_file(who, "").parent:

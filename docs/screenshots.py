@@ -40,7 +40,9 @@ STRIPS = {
     "stakes": ["starts with a sign", "^Coin × 5$", "Coins won"],
 }
 EXAMPLES = Path(__file__).parents[1] / "examples"
-WIDTH, HEIGHT, GAP = 480, 360, 6
+WIDTH = 480
+HEIGHT = 360
+GAP = 6
 
 
 def describe(scene: Scene) -> str:

@@ -18,10 +18,15 @@ LAYERS = ((0.86, 0, 0.75, 0.95), (0.62, 0.07, 0.95, 0.45), (0.42, 0.12, 0.3, 1.0
 
 def outline(rng: np.random.Generator, corners: int, first_push: float, turn: float) -> np.ndarray:
     """A regular polygon whose edges' midpoints are pushed in or out, again and again."""
+    # Points are complex numbers, so that multiplying by 1j turns them by a right angle.
     points = -1j * np.exp(2j * np.pi * (np.arange(corners) + turn) / corners)
-    for push in [first_push, *(rng.uniform(0.08, most) * rng.choice([-1, 1]) for most in (0.14, 0.35, 0.5))]:
+    pushes = [first_push]
+    for most in (0.14, 0.35, 0.5):
+        pushes.append(rng.uniform(0.08, most) * rng.choice([-1, 1]))
+    for push in pushes:
         edges = np.roll(points, -1) - points
-        points = np.column_stack([points, points + edges * (0.5 - 1j * push)]).ravel()
+        midpoints = points + edges * (0.5 - 1j * push)
+        points = np.column_stack([points, midpoints]).ravel()
     return points / max(np.abs(points.real).max(), np.abs(points.imag).max())
 
 

@@ -1,6 +1,7 @@
 """Choosing a study's pictures: from the lab's folders, from OASIS by its ratings, or stand-ins."""
 
 import re
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,8 +29,10 @@ class Rated(NamedTuple):
 
 
 def files_by_kind(folder: Path, kind: str) -> list[str]:
-    files = [file for inner in folder.glob("*") if inner.name.casefold() == kind for file in inner.rglob("*")]
-    paths = [file.relative_to(folder) for file in files if file.is_file()]
+    paths = []
+    for inner in folder.glob("*"):
+        if inner.name.casefold() == kind:
+            paths += [file.relative_to(folder) for file in inner.rglob("*") if file.is_file()]
     paths = [path for path in paths if not any(name.startswith(HIDDEN) for name in path.parent.parts)]
     if in_the_cloud := [folder / path for path in paths if path.suffix == ".icloud"]:
         raise UserError(
@@ -96,8 +99,10 @@ def oasis_set(folder: Path, limits: Pictures) -> PictureSet:
     threat = [picture for picture in arousing if picture.valence <= limits.threat_valence_max]
     chosen: PictureSet = {"positive": [], "threat": []}
     # The closest pairs first, so that neither kind is steadily the more arousing.
-    pairs = sorted((abs(a.arousal - b.arousal), a.name, b.name) for a in positive for b in threat)
-    for gap, nice, nasty in pairs:
+    pairs = [
+        (abs(one.arousal - other.arousal), one.name, other.name) for one, other in product(positive, threat)
+    ]
+    for gap, nice, nasty in sorted(pairs):
         if gap <= limits.arousal_match and nice not in chosen["positive"] and nasty not in chosen["threat"]:
             chosen["positive"].append(nice)
             chosen["threat"].append(nasty)

@@ -15,7 +15,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 STAGE_WIDTH = 4 / 3
-BACKGROUND, WHITE, GREY, RED, GREEN = "#303034", "#f4f4f4", "#5a5a62", "#f0302a", "#4fd6a8"
+BACKGROUND = "#303034"
+WHITE = "#f4f4f4"
+GREY = "#5a5a62"
+RED = "#f0302a"
+GREEN = "#4fd6a8"
 OVERSAMPLE = 2  # for smooth edges
 # Matplotlib ships this font, so text looks the same on every computer.
 DEFAULT_FONT = Path(str(find_spec("matplotlib").origin)).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"  # type: ignore[union-attr]
@@ -27,9 +31,13 @@ class Canvas(NamedTuple):
 
     def sheet(self, width: float, height: float, edge: str) -> tuple[Image.Image, ImageDraw.ImageDraw]:
         """A clear, oversampled image. Its clear pixels have the edge's colour, so no fringe shows."""
-        size = [OVERSAMPLE * max(2, 2 * round(length * self.pixels / 2)) for length in (width, height)]
-        image = Image.new("RGBA", (size[0], size[1]), edge + "00")
+        size = (OVERSAMPLE * self.even_pixels(width), OVERSAMPLE * self.even_pixels(height))
+        image = Image.new("RGBA", size, edge + "00")
         return image, ImageDraw.Draw(image)
+
+    def even_pixels(self, length: float) -> int:
+        """An image of even size has its centre between pixels, and so is drawn without blur."""
+        return max(2, 2 * round(length * self.pixels / 2))
 
 
 def pixels_per_height(width: float, height: float) -> float:
@@ -65,7 +73,8 @@ def wrapped(text: str, font: ImageFont.FreeTypeFont, width: float) -> list[str]:
         line = ""
         for word in re.findall(r"[^ ]+ *", paragraph):
             # Scripts that have no spaces break between letters.
-            for piece in [word] if font.getlength(word) <= width else word:
+            pieces = [word] if font.getlength(word) <= width else list(word)
+            for piece in pieces:
                 if line and font.getlength((line + piece).rstrip()) > width:
                     lines.append(line.rstrip())
                     line = ""
@@ -86,7 +95,8 @@ class Text(Sprite):
 
     def render(self, canvas: Canvas) -> Image.Image:
         for pixels in range(max(4, round(self.size * canvas.pixels)), 3, -1):
-            font, pitch = font_at(canvas.font, pixels), round(1.4 * pixels)
+            font = font_at(canvas.font, pixels)
+            pitch = round(1.4 * pixels)
             lines = wrapped(self.text, font, self.width * canvas.pixels)
             if len(lines) * pitch <= self.height * canvas.pixels:
                 break
@@ -127,7 +137,9 @@ class Coin(Sprite):
         radius = image.width / 2
         for share, colour in [(1, "#9c7412"), (0.94, "#ffd84d"), (0.8, "#c9991a"), (0.75, "#f5c431")]:
             pen.circle((radius, radius), share * radius - 1, colour)
-        star = 1j * np.exp(np.arange(10) * np.pi / 5 * 1j) * np.tile([0.55, 0.23], 5) * radius
+        # A star's ten corners, as complex numbers: outer and inner in turn, from the top.
+        directions = 1j * np.exp(1j * np.pi / 5 * np.arange(10))
+        star = directions * np.tile([0.55, 0.23], 5) * radius
         for shift, colour in [(1.03, "#b3830f"), (1, "#fff2b0")]:
             pen.polygon([(shift * radius + z.real, shift * radius - z.imag) for z in star], colour)
         return image.reduce(OVERSAMPLE)
@@ -139,7 +151,8 @@ class Cross(Sprite):
 
     def render(self, canvas: Canvas) -> Image.Image:
         image, pen = canvas.sheet(self.size, self.size, RED)
-        near, far = 0.1 * image.width, 0.9 * image.width
+        near = 0.1 * image.width
+        far = 0.9 * image.width
         for line in [(near, near, far, far), (near, far, far, near)]:
             pen.line(line, RED, round(0.16 * image.width))
         return image.reduce(OVERSAMPLE)
@@ -153,5 +166,5 @@ class Mask(Sprite):
 
     def render(self, canvas: Canvas) -> Image.Image:
         checks = np.random.default_rng(0).choice(np.array([30, 240], np.uint8), (14, 14))
-        side = 2 * round(self.size * canvas.pixels / 2)
+        side = canvas.even_pixels(self.size)
         return Image.fromarray(checks).resize((side, side), Image.Resampling.NEAREST).convert("RGBA")

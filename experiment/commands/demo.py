@@ -42,7 +42,8 @@ def run_demo(out: Path, seed: int, say: Callable[[str], None] = print) -> Path:
     study = Study(out / "study")
     if not study.protocol_file.exists():
         create_study(study.root, preset("standard", {"name": "demo"}))
-    settings, done = analysis.load_protocol(study.root), find_journals(study)
+    settings = analysis.load_protocol(study.root)
+    done = find_journals(study)
     if settings.name != "demo":
         raise UserError(f"{study.root} is a study of your own. Give the demo another folder with --out.")
     if checks.has_display():

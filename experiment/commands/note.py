@@ -12,7 +12,8 @@ from experiment.session.preparation import Request
 
 
 def add_note(request: Request) -> None:
-    study, who = Study(request.study), request.who
+    study = Study(request.study)
+    who = request.who
     entry = Account(study).entry(who)
     if not entry.journal:
         raise UserError(entry.cause or f"{study.root} has no journal of {who} to add a note to.")

@@ -18,7 +18,8 @@ Part = tuple[JournalFile, list[Record]]
 
 def choose(request: Request, keep: str) -> None:
     """Use the whole of the file with the token `keep`, and of the others whatever joins up with it."""
-    study, who = Study(request.study), request.who
+    study = Study(request.study)
+    who = request.who
     account = Account(study)
     entry = account.entry(who)
     copies: dict[str, list[JournalFile]] = {}

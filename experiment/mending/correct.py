@@ -12,6 +12,7 @@ from conditions.protocol import Protocol, load_protocol
 from conditions.records import Resume, Start
 from conditions.study import SessionId, Study, checked_label
 from experiment.mending.recording import bring_into_line, record
+from experiment.session.enrolment import check_group_exists
 from experiment.session.preparation import Request
 from experiment.session.sitting import running_alone
 
@@ -109,7 +110,8 @@ def sessions_meant(account: Account, who: SessionId, token: str | None, only_one
 
 def goes_with(file: JournalFile, first: JournalFile, files: list[JournalFile]) -> bool:
     """Whether the file is of the session that `first` begins, among files of several with one name."""
-    start, opening = first.opening, file.opening
+    start = first.opening
+    opening = file.opening
     if file.token == first.token or not start or not opening:
         return file.token == first.token
     if isinstance(opening, Start):
@@ -126,8 +128,9 @@ def check_name(name: SessionId, starts: list[Start], staying: list[Entry], new_g
     for entry in staying:
         if entry.who.stem.lower() == name.stem.lower() or entry.who.participant != name.participant:
             raise UserError(f"The study already has {entry.who}. Correct that first, or choose another name.")
-        for start in starts if entry.start else ():
-            assert entry.start
+        if not entry.start:
+            continue
+        for start in starts:
             if entry.start.kind != start.kind:
                 raise UserError(f"{entry.who.stem} is a {entry.start.kind} session. Choose another ID.")
             if entry.start.group != (new_group or start.group):
@@ -138,11 +141,7 @@ def check_name(name: SessionId, starts: list[Start], staying: list[Entry], new_g
 
 
 def check_group(protocol: Protocol, group: str, starts: list[Start]) -> None:
-    if group not in protocol.groups:
-        remedy = (
-            suggest(group, protocol.groups) if protocol.groups else "Name them in groups, in protocol.toml."
-        )
-        raise UserError(f"The protocol has no group {group!r}. {remedy}")
+    check_group_exists(protocol, group)
     for start in starts:
         for name, declared in start.protocol.declarations.items():
             if (start.group in declared.groups) != (group in declared.groups):

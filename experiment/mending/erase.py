@@ -39,7 +39,8 @@ class Erasure:
 def erase(request: Request, confirm: Callable[[str], bool]) -> None:
     """List what will be removed and, if `confirm` agrees, remove it."""
     load_protocol(request.study)
-    account, person = Account(Study(request.study)), request.who.participant
+    account = Account(Study(request.study))
+    person = request.who.participant
     erasure = Erasure()
     find_files(account, person, erasure)
     find_rows(account, person, erasure)
@@ -121,7 +122,8 @@ def find_files(account: Account, person: str, erasure: Erasure) -> None:
 
 
 def find_rows(account: Account, person: str, erasure: Erasure) -> None:
-    layout, enrolled = TableOptions(None, ()), account.participants
+    layout = TableOptions(None, ())
+    enrolled = account.participants
     for path in [*participant_tables(account.study), *other_tables(account.study)]:
         try:
             sheets = [(sheet, cells_of(sheet, names)) for sheet, names in sheets_of_people(path, layout)]

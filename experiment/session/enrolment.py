@@ -22,7 +22,8 @@ def session_to_resume(account: Account, who: SessionId, kind: Kind) -> Journal |
     entries = [entry for entry in account.of(who.participant) if entry.state != "never began"]
     for entry in entries:
         other = entry.who
-        if other.participant != who.participant or (other != who and other.stem.lower() == who.stem.lower()):
+        session_differs_in_case = other != who and other.stem.lower() == who.stem.lower()
+        if other.participant != who.participant or session_differs_in_case:
             raise UserError(
                 f"The study has {other}, which differs from {who} only in letter case. "
                 "Type it the same way if it is the same person; otherwise choose another ID."
@@ -46,15 +47,20 @@ def session_to_resume(account: Account, who: SessionId, kind: Kind) -> Journal |
     return None
 
 
+def check_group_exists(protocol: Protocol, group: str) -> None:
+    if group not in protocol.groups:
+        remedy = (
+            suggest(group, protocol.groups) if protocol.groups else "Name them in groups, in protocol.toml."
+        )
+        raise UserError(f"The protocol has no group {group!r}. {remedy}")
+
+
 def group_of(
     account: Account, protocol: Protocol, who: SessionId, kind: Kind, asked: str | None
 ) -> str | None:
     """The group of a new session, or None if it is to be drawn."""
-    if asked is not None and asked not in protocol.groups:
-        remedy = (
-            suggest(asked, protocol.groups) if protocol.groups else "Name them in groups, in protocol.toml."
-        )
-        raise UserError(f"The protocol has no group {asked!r}. {remedy}")
+    if asked is not None:
+        check_group_exists(protocol, asked)
     visits = [entry for entry in account.of(who.participant) if entry.state != "never began"]
     own = next((entry.start.group for entry in visits if entry.start and entry.start.group), None)
     if own and asked not in (None, own):
@@ -79,7 +85,8 @@ def group_of(
 def check_resume(
     journal: Journal, station: str, take_over: bool, group: str | None, seed: int | None
 ) -> None:
-    start, last = journal.start, journal.all(Sitting)[-1]
+    start = journal.start
+    last = journal.all(Sitting)[-1]
     if last.station != station and not take_over:
         raise UserError(
             f"Station {last.station} has an unfinished session of {journal.who}, and may be running it now. "

@@ -121,7 +121,8 @@ class PsychopyRig(Rig):
 
     def open_speaker(self, device: str) -> None:
         self.speaker = Speaker(device)
-        self.sample_rate, self.outputs = self.speaker.rate, list(self.speaker.outputs)
+        self.sample_rate = self.speaker.rate
+        self.outputs = list(self.speaker.outputs)
         self.hardware |= {"speaker": self.speaker.name, "sample_rate": self.speaker.rate}
 
     def play(self, samples: np.ndarray, at: float) -> None:

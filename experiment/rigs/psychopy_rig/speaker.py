@@ -8,7 +8,9 @@ from psychtoolbox import PsychPortAudio, audio
 from conditions.errors import UserError
 from experiment.rigs.rig import Playback
 
-PLAYBACK, MASTER = 1, 8
+# PsychPortAudio's modes.
+PLAYBACK = 1
+MASTER = 8
 RATE = 48000
 # Tones are scheduled well ahead, so a long buffer costs nothing, and it rides out a busy processor.
 BUFFER_SECONDS = 0.1
@@ -61,7 +63,8 @@ class Speaker:
         raise UserError(f"The sound output cannot be opened ({problem}). {REMEDY}")
 
     def play(self, samples: np.ndarray, at: float) -> None:
-        self.samples, self.dropouts = len(samples), self.stream.status["XRuns"]
+        self.samples = len(samples)
+        self.dropouts = self.stream.status["XRuns"]
         self.track.fill_buffer(np.column_stack([samples, samples]))
         self.track.start(when=at)
 
