@@ -56,7 +56,7 @@ def page_text(file):
     return html.unescape(re.sub(r"<[^>]+>", " ", file.read_text(encoding="utf-8")))
 
 
-def test_the_example_goes_from_init_to_the_study_report(tmp_path, capsys):
+def test_the_example_goes_from_init_to_the_study_report(tmp_path, capsys, monkeypatch):
     assert len(STAKES.splitlines()) < 80
     study = init(tmp_path, settings={"trials": 60, "practice_trials": 2, "stakes.multiplier": 4})
     assert "# Seconds for the cue.\ncue = 1.5" in (study / "protocol.toml").read_text(encoding="utf-8")
@@ -79,6 +79,7 @@ def test_the_example_goes_from_init_to_the_study_report(tmp_path, capsys):
     for number in range(2, 9):
         play(study, participant=f"0{number}", seed=number)
     shutil.rmtree(study / "code")
+    monkeypatch.setattr(own_code, "module_of", lambda *_: pytest.fail("the lab's code was run"))
     options = ["--model", "mb", "--split", "beta_mb=stakes", "--exclusions", "none", "--priors", "built-in"]
     assert command("analyse", study, *options, "--out", tmp_path / "results") == 0
     report = page_text(tmp_path / "results/report.html")
