@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import scalar_models
 
-from analysis.models import MODELS
+from analysis.models import MODELS, extras
 from analysis.models.likelihood import loglik
 from analysis.models.priors import draw_parameters, load_priors
 from analysis.simulation import simulate
@@ -98,9 +98,12 @@ def main() -> None:
 
     trials = simulate(preset("stroop", {"agent.miss_rate": 0}), "istl", 1).trials
     print(f"Every model, on {len(trials)} trials and 100,000 vectors, in ns a trial and vector:")
-    for name in MODELS:
-        draws = draw_parameters(load_priors(name), 100_000, rng)
-        seconds, _ = timed(partial(loglik, name, trials, draws, threads=1))
+    traces = MODELS["istl"].plus(extras.choice_trace, extras.second_trace, name="istl with traces")
+    careless = MODELS["istl"].plus(extras.lapse, name="istl with a lapse")
+    for model in [*MODELS.values(), traces, careless]:
+        name = model.name
+        draws = draw_parameters(load_priors(model), 100_000, rng)
+        seconds, _ = timed(partial(loglik, model, trials, draws, threads=1))
         print(f"{name:>24} {seconds / len(trials) / len(draws) * 1e9:.2f}")
 
 

@@ -326,6 +326,14 @@ def learns_in_choosing(v):
     return 0
 
 
+OUTSIDE = {"trace": 0}
+
+
+def keeps_trace_outside(v):
+    OUTSIDE["trace"] = 0.9 * OUTSIDE["trace"] + v.rep
+    return OUTSIDE["trace"]
+
+
 def wrong_shape(v, t):
     v.q0 = v.q2
 
@@ -370,6 +378,7 @@ def like_a_summary(v, alpha_low: Rate):
         ({"first_choice": peeks}, "v.ck is not in the memory"),
         ({"learning": keeps_trace_in_rep}, "changes v.rep.*choice_trace"),
         ({"first_choice": learns_in_choosing}, "changes v.q0. Only a learning rule"),
+        ({"first_choice": keeps_trace_outside}, "kept a value outside v"),
         ({"learning": wrong_shape}, r"shape \(2,\), and is given the shape \(2, 2\)"),
         ({"first_choice": unannotated}, "weight: parts.Rate"),
         ({"first_choice": without_v}, "must take v first"),

@@ -15,6 +15,7 @@ from sessions import ROOT
 
 from analysis import get_model, preset
 from analysis.models.agents import SHARP
+from analysis.models.own_files import load_model
 from analysis.models.priors import priors_json
 from analysis.pilot import run_pilot, sweep
 from analysis.pilot.studies import STUDIES
@@ -206,11 +207,19 @@ def cluster(tmp_path):
             process.wait()
 
 
-def test_a_cluster_gets_a_labs_own_condition_with_the_protocol(tmp_path, cluster):
+MODEL_FILE = """from analysis.models import MODELS, extras
+model = MODELS["mb"].plus(extras.Extra(first_choice=lambda v: v.rep), name="own")
+"""
+
+
+def test_a_cluster_gets_a_labs_own_condition_and_model(tmp_path, cluster):
     file = Path(shutil.copy(ROOT / "examples/stakes.py", tmp_path))
     protocol = preset("standard", {"trials": 40, "stakes.file": str(file)})
     file.unlink()
-    options = {"effect": "beta_mb x0.5 by stakes", "n": 12, "repeats": 2}
+    file.write_text(MODEL_FILE, encoding="utf-8")
+    model = load_model(file)
+    file.unlink()
+    options = {"effect": "beta_mb x0.5 by stakes", "n": 12, "repeats": 2, "models": model}
     there = run_pilot("power", protocol, cluster=cluster[0], **options)
     same(there, run_pilot("power", protocol, workers=1, **options))
 

@@ -138,7 +138,8 @@ def with_lapse(odds: Value, lapse: Rate) -> Value:
     against = np.exp(-abs(odds))  # the odds of the less likely option
     likelier = (1 - lapse / 2) + (lapse / 2) * against
     other = (1 - lapse / 2) * against + lapse / 2
-    return np.sign(odds) * np.log(likelier / np.maximum(other, 1e-36))
+    size = np.log(likelier / np.maximum(other, 1e-36))
+    return np.where(odds < 0, -size, size)
 
 
 lapse = Extra(both_choices=with_lapse)

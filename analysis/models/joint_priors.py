@@ -89,10 +89,14 @@ class JointPriors(Mapping[str, Margin | Fixed]):
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """[fitted parameter, person]"""
-        normal = iter(np.linalg.cholesky(self.correlations) @ rng.standard_normal((n, len(self.varying))).T)
-        return np.array(
-            [x.value_at(next(normal)) if isinstance(x, Margin) else x.draw(n, rng) for x in self.values()]
-        )
+        independent = rng.standard_normal((n, len(self.varying))).T
+        correlated = dict(zip(self.varying, np.linalg.cholesky(self.correlations) @ independent, strict=True))
+        rows = []
+        for name, margin in self.items():
+            rows.append(
+                margin.value_at(correlated[name]) if isinstance(margin, Margin) else margin.draw(n, rng)
+            )
+        return np.array(rows)
 
 
 def correlations_by_level(correlations: np.ndarray, sources: list[int]) -> np.ndarray:

@@ -10,7 +10,8 @@ from analysis.models.model import RECENT_LOAD, SUMMARIES, Model
 from analysis.models.rules import RANGES
 from conditions.errors import UserError, suggest
 
-MAX_LEVELS, MAX_PARAMETERS = 8, 20
+MAX_LEVELS = 8
+MAX_PARAMETERS = 20
 Split = Mapping[str, str] | None  # parameter -> column
 
 
@@ -74,7 +75,7 @@ def find_levels(model: Model, split: Split, columns: Mapping[str, Any], trials: 
     counts = [len(labels[split[name]]) if name in split else 1 for name in model.families]
     if sum(counts) > MAX_PARAMETERS:
         raise UserError(
-            f"That gives each person over {MAX_PARAMETERS} parameters. Split fewer, or by fewer levels."
+            f"That gives each person over {MAX_PARAMETERS} parameters. Fix some, or split by fewer levels."
         )
     combinations = np.array(list(np.ndindex(*map(len, labels.values()))), np.int64)
     codes = dict(zip(labels, combinations.T, strict=True))

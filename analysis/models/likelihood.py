@@ -18,7 +18,8 @@ from analysis.support.threads import thread_map
 from conditions.errors import UserError
 
 DRAWS_A_TASK = 1 << 14
-LONG_SESSION, SLOW_RATE = 400, 0.003
+LONG_SESSION = 400  # trials
+SLOW_RATE = 0.003
 
 
 def score(history: History, draws: np.ndarray, dtype: type = np.float32) -> np.ndarray:

@@ -111,6 +111,17 @@ def read_priors(path: Path) -> Mapping[str, Any]:
     return entries
 
 
+def entries_of(source: PriorSource, rescaling: Rescaling, independent: bool) -> tuple[dict[str, Any], str]:
+    """As a priors file has them, and what a message calls their origin."""
+    if source is None or source == BUILT_IN:
+        return built_in_entries(rescaling, independent), "The built-in priors"
+    if isinstance(source, JointPriors):
+        return priors_json(source), "The priors"
+    if isinstance(source, Mapping):
+        return dict(source), "The priors"
+    return dict(read_priors(Path(source))), str(source)
+
+
 def load_priors(
     model: str | Model,
     source: PriorSource = None,
@@ -118,23 +129,17 @@ def load_priors(
     *,
     independent: bool = False,
 ) -> AnyPriors:
-    """A distribution for each parameter, from a file, a mapping, or (None or "built-in") those built in.
+    """A group distribution for each of the model's parameters.
 
-    `names` are the parameters wanted, if some are split. A level with no entry takes its parameter's.
-    A file is of the kind that it is. `independent` takes the built-in ones of the paper's method, and
-    refuses a joint file.
+    Args:
+        model: A built-in model's name, or your own `Model`.
+        source: A priors file, or a mapping of the same form. None or "built-in" takes those built in.
+        names: The parameters wanted, if some are split. A level with no entry takes its parameter's.
+        independent: Take the built-in distributions of the paper's method, and refuse a joint file.
     """
     model = get_model(model)
     rescaling = Rescaling(model, names or model.parameters)
-    if source is None or source == BUILT_IN:
-        entries, origin = built_in_entries(rescaling, independent), "The built-in priors"
-    elif isinstance(source, JointPriors):
-        entries, origin = priors_json(source), "The priors"
-    elif isinstance(source, Mapping):
-        entries, origin = dict(source), "The priors"
-    else:
-        entries, origin = dict(read_priors(Path(source))), str(source)
-
+    entries, origin = entries_of(source, rescaling, independent)
     version = entries.get("format", 1)
     if version == 1:
         return independent_priors(rescaling, entries, origin)

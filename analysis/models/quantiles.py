@@ -11,17 +11,19 @@ from scipy.special import ndtri
 
 from analysis.models.distributions import Varying
 
-REACH, CELLS_A_UNIT = 10, 64
+REACH = 10  # the largest z-score
+CELLS_A_UNIT = 64
 GRID = np.linspace(-REACH, REACH, 2 * REACH * CELLS_A_UNIT + 1)
 GRID_MASS = np.exp(-(GRID**2) / 2) / np.exp(-(GRID**2) / 2).sum()
 NODES = np.linspace(-10.5, 10.5, 3001)  # sinh of these reaches the tails of a shape as small as 0.01
-OFFSETS, LOG_SPACING = np.sinh(NODES), np.log(np.cosh(NODES))
+OFFSETS = np.sinh(NODES)
+LOG_SPACING = np.log(np.cosh(NODES))
 
 
 class Axis(NamedTuple):
     """One distribution, tabulated at each z of GRID."""
 
-    line: np.ndarray
+    line: np.ndarray  # the parameter on the real line: see distributions.py
     values: np.ndarray
     statistics: np.ndarray  # [2, z]: its sufficient statistics, whitened so that float32 will do
     basis: np.ndarray  # (whitened statistics, 1) -> (statistics, 1)
@@ -40,8 +42,11 @@ def tabulate(prior: Varying, blend: tuple[Varying, ...] = ()) -> Axis:
     drawn = np.log(np.exp(np.maximum(logs[1:], -300)).mean(axis=0)) if blend else logs[0]
     density = np.exp(drawn + LOG_SPACING)
     density /= density.sum()
-    below, above = density.cumsum() - density / 2, density[::-1].cumsum()[::-1] - density / 2
-    z = np.sign(below - above) * -ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
+    # Each z-score comes from the nearer tail, whose small mass keeps its digits.
+    below = density.cumsum() - density / 2
+    above = density[::-1].cumsum()[::-1] - density / 2
+    tail = np.clip(np.minimum(below, above), 1e-300, 0.5)
+    z = np.sign(below - above) * -ndtri(tail)
     line = np.interp(GRID, z, y)
 
     statistics = prior.statistics(line)[:2]
@@ -49,9 +54,9 @@ def tabulate(prior: Varying, blend: tuple[Varying, ...] = ()) -> Axis:
     centred = statistics - mean[:, None]
     root = np.linalg.qr((centred * np.sqrt(GRID_MASS)).T).R.T
     basis = np.block([[root, mean[:, None]], [0, 0, 1]])
-    return Axis(
-        line, prior.from_line(line), np.linalg.inv(root) @ centred, basis, np.interp(line, y, logs[0] - drawn)
-    )
+    whitened = np.linalg.inv(root) @ centred
+    log_ratio = np.interp(line, y, logs[0] - drawn)
+    return Axis(line, prior.from_line(line), whitened, basis, log_ratio)
 
 
 def value_at(prior: Varying, z: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ def rehearse(folder: Path, protocol: Protocol, overrides: Mapping[str, Any]) -> 
         overrides={**overrides, "timing.end_on_response": False},  # so that the trials' length is known
         group=group_with_most_conditions(protocol),
         seed=0,
-        agent=protocol.analysis.model,
+        agent="lifelike",
         say=lambda warning: None,
     )
     ready = prepare(request)

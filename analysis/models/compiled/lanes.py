@@ -17,6 +17,8 @@ from conditions.errors import UserError
 
 FLAGS = ("contract", "nsz")  # fused multiply-adds, but no reordering, and a NaN stays a NaN
 EXP2 = (1.0, 0.69314697, 0.24022242, 0.055507337, 0.0096715129, 0.0013264723)  # 2^x on ±½, within 2e-7
+# log(1 + x) / x from √½ − 1 to √2 − 1, within 2e-7. Both are polynomials, with the constant first.
+LOG = (0.99999997, -0.50000375, 0.33334606, -0.24968907, 0.19913348, -0.17278206, 0.16126248, -0.098953507)
 LARGEST_WHOLE_POWER = 16  # that is worked out by multiplying
 ALLOWED = (
     "It has + - * / **, abs, comparisons with np.where, and np.maximum, minimum, clip, sign, exp, log, "
@@ -67,11 +69,11 @@ class Lanes(Recording, NDArrayOperatorsMixin):
 
     def like(self, other: Any) -> ir.Value:
         """Another operand, which may be a plain number."""
-        if not isinstance(other, Lanes):
-            return ir.Constant(self.value.type, float(other))
-        if other.builder is not self.builder:
+        is_lanes = isinstance(other, Lanes)
+        # Lanes of a case that is finished would be nonsense in any other.
+        if self.builder.block.is_terminated or (is_lanes and other.builder is not self.builder):
             raise UserError("A rule kept a value outside v. Declare memory for it, and keep it there.")
-        return other.value
+        return other.value if is_lanes else ir.Constant(self.value.type, float(other))
 
     def new(self, value: ir.Value) -> "Lanes":
         return Lanes(self.builder, value)
@@ -152,6 +154,16 @@ def extreme(comparison: str, left: Any, right: Any) -> Lanes:
     return pick(other, comparison, kept, other, kept)
 
 
+def polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
+    """Its terms are taken in pairs (Estrin's scheme), so that the steps wait less on one another."""
+    pairs = [x * coefficients[i + 1] + coefficients[i] for i in range(0, len(coefficients), 2)]
+    square = x * x
+    total = pairs.pop()
+    while pairs:
+        total = total * square + pairs.pop()
+    return total
+
+
 def exp2(x: Any) -> Any:
     """2^x for x up to 126, as 2^whole · 2^fraction. A library's exp would take one lane at a time."""
     integer, digits, bias = (INT64, 52, 1023) if x.is_double else (INT32, 23, 127)
@@ -165,10 +177,7 @@ def exp2(x: Any) -> Any:
     # Shifted into the place of a float's exponent, those bits are 2^round(x).
     shifted = build.shl(build.bitcast(rounded.value, integers), ir.Constant(integers, digits))
     whole_power = x.new(build.bitcast(shifted, x.value.type))
-    # The polynomial is taken in pairs (Estrin's scheme), whose steps wait less on one another.
-    low, middle, high = (fraction * EXP2[i + 1] + EXP2[i] for i in (0, 2, 4))
-    square = fraction * fraction
-    return ((high * square + middle) * square + low) * whole_power
+    return polynomial(fraction, EXP2) * whole_power
 
 
 def exp(x: Any) -> Any:
@@ -186,10 +195,7 @@ def log(x: Any) -> Any:
     bits_of_root_half = ir.Constant(integers, int(np.float32(math.sqrt(0.5)).view(np.int32)))
     exponent = build.ashr(build.sub(bits, bits_of_root_half), digits)
     rest = x.new(build.bitcast(build.sub(bits, build.shl(exponent, digits)), x.value.type))
-    # log(rest) = 2·(z + z³/3 + z⁵/5 + ...), and z is under 0.18.
-    z = (rest - 1) / (rest + 1)
-    square = z * z
-    log_rest = z * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
+    log_rest = (rest - 1) * polynomial(rest - 1, LOG)
     result = x.new(build.sitofp(exponent, x.value.type)) * math.log(2) + log_rest
     result = pick(x, "<", math.inf, result, x)
     return pick(x, ">", 0, result, pick(x, "==", 0, -math.inf, math.nan))

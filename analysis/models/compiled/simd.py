@@ -41,12 +41,12 @@ class MachineCode:
         function.attributes.alignstack = 64  # or spilled vectors straddle cache lines, which is slow
         function.attributes.add("nounwind")  # llvmlite writes alignstack only beside another attribute
         chosen, memory, table, trial, blocks = function.args
-        build = ir.IRBuilder(function.append_basic_block())
+        entry = function.append_basic_block()
         end = function.append_basic_block()
-        switch = build.switch(chosen, end)
+        switch = ir.IRBuilder(entry).switch(chosen, end)
 
         for index, case in enumerate(cases):
-            build.position_at_end(function.append_basic_block())
+            build = ir.IRBuilder(function.append_basic_block())
             switch.add_case(index, build.block)
             numbers = [in_every_lane(build, vector, trial, place) for place in range(counts.numbers)]
             with cgutils.for_range(build, blocks) as loop:
@@ -59,8 +59,7 @@ class MachineCode:
                         build.store(rows[row].like(new), places[row], align=4)
                         self.written.add(row)
             build.branch(end)
-        build.position_at_end(end)
-        build.ret_void()
+        ir.IRBuilder(end).ret_void()
         self.engine, self.address = assemble(module)  # the engine owns the code
 
 
