@@ -1,15 +1,18 @@
-"""Are the fits' intervals and errors what they claim? python benchmarks/calibration.py [CHECK ...]"""
+"""How well the paper's method is calibrated: python benchmarks/calibration.py [CHECK...]"""
 
 import argparse
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from analysis.fitting import Fit, fit
+from analysis import fitting
+from analysis.fitting import Fit
 from analysis.models import MODELS
 from analysis.models.distributions import Beta, Gamma, Normal, Priors
-from analysis.models.priors import draw_parameters, load_priors
+from analysis.models.priors import draw_parameters
+from analysis.models.priors import load_independent_priors as load_priors
 from analysis.simulation import simulate
 from conditions.protocol import preset
 
@@ -23,6 +26,7 @@ PAPER: Priors = {  # the agents of Sharp, Dolan and Eldar's Figure S4, without t
     "stick": Normal(0.84, 0.73),
     "beta2": Gamma(3.03, 0.8),
 }
+fit = partial(fitting.fit, independent=True)
 Rows = Iterator[dict[str, object]]
 
 
@@ -44,7 +48,9 @@ def means_covered(result: Fit, priors: Priors) -> pd.Series:
 def coverage() -> Rows:
     """1,000 agents from each model's built-in priors, fitted under those: 95% intervals that hold."""
     for seed, (name, model) in enumerate(MODELS.items()):
-        study = simulate(preset("stroop" if model.by_load else "standard"), name, 1000, seed)
+        study = simulate(
+            preset("stroop" if model.by_load else "standard"), name, 1000, seed, load_priors(name)
+        )
         shares = covered(fit(study.trials, name, "built-in"), study.parameters)
         yield {"model": name, "lowest": shares.min(), "of": shares.idxmin(), "highest": shares.max()}
 
@@ -55,7 +61,10 @@ def recovery() -> Rows:
     for seed, (name, model) in enumerate(MODELS.items()):
         priors = load_priors(name)
         result = fit(
-            simulate(preset("stroop" if model.by_load else "standard"), name, 1000, seed).trials, name
+            simulate(
+                preset("stroop" if model.by_load else "standard"), name, 1000, seed, load_priors(name)
+            ).trials,
+            name,
         )
         known = [x for x in priors if x not in result.undetermined]
         ratios = np.array(
@@ -129,7 +138,7 @@ def differences() -> Rows:
 def seeds() -> Rows:
     """One study of 50 agents, fitted with 30 seeds: the SD of iBIC, and the error that the fits state."""
     for name in "istl", "typical", "istl-fixed", "daw":
-        trials = simulate(preset("standard"), name, 50).trials
+        trials = simulate(preset("standard"), name, 50, priors=load_priors(name)).trials
         fits = [fit(trials, name, seed=seed) for seed in range(30)]
         stated = np.sqrt(np.mean([x.ibic_se**2 for x in fits]))
         yield {"model": name, "sd": np.std([x.ibic for x in fits], ddof=1), "ibic_se": stated}

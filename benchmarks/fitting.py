@@ -147,6 +147,17 @@ def istl_table(trials: pd.DataFrame) -> None:
     for label, threads in ("twostep, whole fit, 1 core", 1), ("twostep, whole fit, all cores", None):
         seconds, result = clock(fit, trials, "istl", threads=threads)
         rows.append({"fit": label, "seconds": seconds, "ibic_se": result.ibic_se, "ibic": result.ibic})
+    covariates = pd.DataFrame(rng.standard_normal((len(people), 3)), columns=["a", "b", "c"])
+    table = covariates.assign(participant=trials["participant"].unique())
+    others = {
+        "with three covariates, all cores": {"participants": table, "covariates": list(covariates)},
+        "the paper's method, all cores": {"independent": True},
+    }
+    for label, how in others.items():
+        seconds, other = clock(fit, trials, "istl", **how)
+        rows.append(
+            {"fit": f"twostep, {label}", "seconds": seconds, "ibic_se": other.ibic_se, "ibic": other.ibic}
+        )
     draws = np.ascontiguousarray(draw_parameters(result.priors, PAPER_DRAWS, rng)[ISTL])
     scalar_models.istl(as_array(people[0]), draws[:1])
     seconds, scores = clock(
