@@ -3,6 +3,7 @@
     people      scores of real people: between models, between halves, and what their parameters predict
     agents      the scores of agents who are not model-based
     labels      false positives when real people get random groups and covariates
+    within      the same for sessions, splits and their interactions with group
     nuisance    false positives in model_based when groups of agents differ in something else
     planted     true effects: their sign, and how often they are found beside the stay regression
     coverage    intervals, and a known stability
@@ -143,6 +144,30 @@ def labels(options: argparse.Namespace) -> None:
         show(title, percent_significant(tests, "term"))
 
 
+def within_study(path: Path, seed: int) -> pd.DataFrame:
+    """15 against 15 real people, twice: with their halves as visits in random order, and with random load."""
+    rng = np.random.default_rng([seed, 3])
+    trials = real_people(path)
+    chosen = rng.choice(trials["participant"].unique(), 30, replace=False)
+    trials = trials[trials["participant"].isin(chosen)]
+    trials["group"] = np.where(trials["participant"].isin(chosen[:15]), "patient", "control")
+    reversed_order = trials["participant"].isin(chosen[rng.random(30) < 0.5])
+    visits = trials.assign(session=np.where((trials["trial"] > 100) ^ reversed_order, "2", "1"))
+    loaded = trials.assign(load=rng.integers(2, size=len(trials)))
+    fits = [
+        analysis.fit(visits, ISTL, by="group", threads=1),
+        analysis.fit(loaded, ISTL, by="group", split={"beta_mb": "load"}, threads=1),
+    ]
+    return pd.concat(fit.differences for fit in fits).query("term != 'group'")
+
+
+def within(options: argparse.Namespace) -> None:
+    tests = each_seed(
+        partial(within_study, options.data), range(options.seed, options.seed + options.studies)
+    )
+    show("15 v 15: % with p < .05", percent_significant(tests, "term"))
+
+
 def planted_study(change: str, each: int, seed: int) -> pd.DataFrame:
     """The group's tests, on agents whose second group has this change."""
     rng = np.random.default_rng([seed, 1])
@@ -223,7 +248,7 @@ def coverage(options: argparse.Namespace) -> None:
         show(f"Stability, in 10 studies of 100 agents with {correlation} on the normal scale", means.T)
 
 
-CHECKS = {check.__name__: check for check in (people, agents, labels, nuisance, planted, coverage)}
+CHECKS = {check.__name__: check for check in (people, agents, labels, within, nuisance, planted, coverage)}
 
 
 def main() -> None:
