@@ -34,7 +34,3 @@ def labelled_draws(
         variables[f"{name}_difference"] = (("chain", "draw", dimension), np.transpose(thinned)[None])
 
     return xarray.Dataset(variables, {"chain": [0], "draw": np.arange(count), **labels})
-
-
-def netcdf(posterior: xarray.Dataset) -> bytes:
-    return bytes(posterior.to_netcdf(group="posterior", engine="h5netcdf"))

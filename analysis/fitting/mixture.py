@@ -21,7 +21,11 @@ MOST_DRAWS = 2**16
 LOG_RANGE = 40  # of a weight, within which its square is still a normal float32
 CHUNK = 512  # draws that stay in the L1 cache together
 
-kernel = njit(nogil=True, cache=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
+FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
+kernel = njit(nogil=True, cache=True, fastmath=FAST_MATH, error_model="numpy")
+# For a large kernel that another calls. Apart, it would round in one way when just compiled, and in
+# another when loaded from the cache, and the first fit after an install would differ from later ones.
+inlined = njit(nogil=True, cache=True, fastmath=FAST_MATH, error_model="numpy", inline="always")
 
 
 @cache

@@ -163,4 +163,4 @@ def regressions(results: StudyResults) -> Iterator[str]:
         yield "Contrasts were taken at the sample's mean of each covariate."
     yield "Tests were two-sided, and not corrected for multiple comparisons."
     if results.everyone:
-        yield "The regressions were repeated with every participant included."
+        yield "The regressions were repeated with every participant who was not excluded by hand."

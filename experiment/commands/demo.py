@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import analysis
@@ -46,7 +47,7 @@ def run_demo(out: Path, seed: int, say: Callable[[str], None] = print) -> Path:
     done = find_journals(study)
     if settings.name != "demo":
         raise UserError(f"{study.root} is a study of your own. Give the demo another folder with --out.")
-    if checks.has_display():
+    if checks.has_display() and find_spec("psychopy"):  # newer Pythons have none
         show_trials(say)
     say(f"{PARTICIPANTS} simulated participants play the task, in {study.root}.")
     for number in progress(range(1, PARTICIPANTS + 1), "Playing"):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.fitting.joint.visits import Expected, Moments
-from analysis.fitting.mixture import dot, kernel
+from analysis.fitting.mixture import dot, inlined, kernel
 from analysis.support.threads import thread_map
 
 WORK_A_THREAD = 200_000  # fewer weights are done before a thread would have started
@@ -94,7 +94,7 @@ def posterior_weights(draws: Draws, priors: Expected, session: int) -> tuple[np.
     return weights, log_sums + draws.log_scale + priors.log_factors[:, session]
 
 
-@kernel
+@inlined
 def features_of(rows: np.ndarray, size: int) -> np.ndarray:
     """[feature, draw]: every row, and then the product of each pair among the first `size`."""
     width, count = rows.shape
@@ -111,7 +111,7 @@ def features_of(rows: np.ndarray, size: int) -> np.ndarray:
     return features
 
 
-@kernel
+@inlined
 def normal_coefficients(
     centre: np.ndarray, whitener: np.ndarray, common: np.ndarray, out: np.ndarray
 ) -> float:
@@ -138,7 +138,7 @@ def normal_coefficients(
     return constant
 
 
-@kernel
+@inlined
 def weigh_draws(
     features: np.ndarray,
     log_weights: np.ndarray,
@@ -169,7 +169,7 @@ def weigh_draws(
     return weights, log_sums
 
 
-@kernel
+@inlined
 def largest(values: np.ndarray) -> np.float32:
     """In 16 lanes, as one running maximum would have each step wait for the last."""
     tops = np.full(16, values[0], np.float32)
