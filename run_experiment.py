@@ -1,4 +1,7 @@
-"""The command line. Each command imports what it needs when it runs, so that --help answers at once."""
+"""The command line. Each command imports what it needs when it runs, so that --help answers at once.
+
+A command is a function here, whose docstring is its help. `COMMANDS`, at the end, gives it its arguments.
+"""
 
 import sys
 
@@ -13,9 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from conditions.errors import UserError
+from experiment.commands import arguments
 
 Options = argparse.Namespace
 Command = Callable[[Options], int | None]
+AddArguments = Callable[[argparse.ArgumentParser], None]
 
 
 def require_psychopy_python() -> None:
@@ -29,10 +34,17 @@ def require_psychopy_python() -> None:
 
 
 def pairs(typed: Sequence[str], option: str) -> dict[str, str]:
+    values = {}
     for pair in typed:
         if "=" not in pair:
             raise UserError(f"{option} {pair} lacks a value. Write it as NAME=VALUE, without spaces.")
-    return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in typed)}
+        name, value = pair.split("=", maxsplit=1)
+        values[name.strip()] = value.strip()
+    return values
+
+
+def comma_separated(typed: str) -> list[str]:
+    return [name for name in typed.split(",") if name.strip()]
 
 
 def overrides(options: Options) -> dict[str, Any]:
@@ -68,9 +80,8 @@ def has_terminal() -> bool:
 def request_from(options: Options) -> Any:
     from experiment.session.preparation import Request
 
-    return Request(
-        **{name: value for name, value in vars(options).items() if name in Request.__dataclass_fields__}
-    )
+    fields = Request.__dataclass_fields__
+    return Request(**{name: value for name, value in vars(options).items() if name in fields})
 
 
 def check_out(options: Options) -> None:
@@ -79,9 +90,8 @@ def check_out(options: Options) -> None:
     from analysis.support.results_folder import FIT_RESULTS, USUAL_RESULTS, check_results_folder
 
     own = [model.name for model in options.model or () if not isinstance(model, str)]
-    check_results_folder(
-        options.out, [*MODELS, *own], FIT_RESULTS if options.command is fit else USUAL_RESULTS
-    )
+    usual = FIT_RESULTS if options.command is fit else USUAL_RESULTS
+    check_results_folder(options.out, [*MODELS, *own], usual)
 
 
 def demo(options: Options) -> None:
@@ -117,7 +127,8 @@ def check(options: Options) -> None:
     findings = check_computer(options.study, overrides(options), options.windowed)
     for subject, verdict, text in findings:
         print(f"{verdict:8} {subject:9} {text}")
-    if failed := [finding.subject for finding in findings if finding.verdict == "FAILED"]:
+    failed = [finding.subject for finding in findings if finding.verdict == "FAILED"]
+    if failed:
         raise UserError(f"This computer is not ready: mend {', '.join(failed)}, as it says above.")
 
 
@@ -184,7 +195,10 @@ def erase(options: Options) -> None:
     """List all that the study holds of someone who withdraws, and remove it."""
     from experiment.mending.erase import erase
 
-    erase(request_from(options), lambda question: options.yes or (has_terminal() and agrees(question)))
+    def confirm(question: str) -> bool:
+        return options.yes or (has_terminal() and agrees(question))
+
+    erase(request_from(options), confirm)
 
 
 def watch(options: Options) -> None:
@@ -210,13 +224,20 @@ def selected(options: Options) -> Any:
     from analysis.models.own_files import with_files_run
     from analysis.selection import select
 
-    options.model = options.model and with_files_run(options.model, Path())
+    if options.model:
+        options.model = with_files_run(options.model, Path())
     check_out(options)
-    model = next((name for name in options.model or () if name not in ("all", "none")), None)
-    how = {"priors": options.priors, "keep_unfinished": options.unfinished, "pool": options.pool}
-    how["independent"] = options.independent
+    named_models = [name for name in options.model or () if name not in ("all", "none")]
     selection = select(
-        read(options), options.exclusions, where=options.where, seed=options.seed, model=model, **how
+        read(options),
+        options.exclusions,
+        where=options.where,
+        seed=options.seed,
+        model=named_models[0] if named_models else None,
+        priors=options.priors,
+        keep_unfinished=options.unfinished,
+        pool=options.pool,
+        independent=options.independent,
     )
     tell(selection.dataset.notes + selection.notes)
     return selection
@@ -230,7 +251,7 @@ def fit_options(options: Options) -> dict[str, Any]:
         "priors": options.priors,
         "by": options.by and snake(options.by),
         "split": split or None,
-        "covariates": [snake(name) for name in options.covariates.split(",") if name.strip()],
+        "covariates": [snake(name) for name in comma_separated(options.covariates)],
         "independent": options.independent,
         "seed": options.seed,
     }
@@ -242,7 +263,8 @@ def convert(options: Options) -> None:
 
     dataset = read(options)
     tell(dataset.notes + dataset.doubts)
-    sys.stdout.buffer.write(table_text(dataset.trials if len(dataset.trials) else dataset.blocks).encode())
+    table = dataset.trials if len(dataset.trials) else dataset.blocks  # revaluation has only blocks
+    sys.stdout.buffer.write(table_text(table).encode())
 
 
 def fit(options: Options) -> None:
@@ -318,7 +340,7 @@ def export(options: Options) -> None:
     """Make a copy of a study that is safe to publish."""
     from analysis.study_files.export import export
 
-    share = [name for name in options.share.split(",") if name.strip()]
+    share = comma_separated(options.share)
     tell(export(options.study, options.out, share=share, with_excluded=options.with_excluded))
     print(f"Exported to {options.out}")
 
@@ -331,121 +353,53 @@ def rebuild(options: Options) -> None:
     print(f"Sessions rebuilt: {count}")
 
 
-def natural(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
-    return int(text)
+COMMANDS: dict[Command, AddArguments] = {
+    demo: arguments.for_demo,
+    init: arguments.for_init,
+    check: arguments.for_check,
+    run: arguments.for_run,
+    note: arguments.for_note,
+    watch: arguments.for_watch,
+    status: arguments.add_study,
+    correct: arguments.for_correct,
+    choose: arguments.for_choose,
+    salvage: arguments.add_session_to_mend,
+    erase: arguments.for_erase,
+    convert: arguments.add_data,
+    fit: arguments.for_fit,
+    analyse: arguments.for_analyse,
+    simulate: arguments.for_simulate,
+    pilot: arguments.for_pilot,
+    export: arguments.for_export,
+    rebuild: arguments.for_rebuild,
+}
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("twostep", description="Run, model and pilot the two-step task.")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    running: list[Command] = [init, check, run, note, watch, status]
-    mending: list[Command] = [correct, choose, salvage, erase]
-    reading: list[Command] = [convert, fit, analyse]
-    added = {}
-    for command in [demo, *running, *mending, *reading, simulate, pilot, export, rebuild]:
-        about = command.__doc__
-        added[command] = commands.add_parser(command.__name__, help=about, description=about)
-        added[command].set_defaults(command=command)
-
-    def add(to: Sequence[Command], name: str, text: str, metavar: str = "", **how: Any) -> None:
-        how |= {"metavar": metavar} if metavar else {}
-        for command in to:
-            added[command].add_argument(name, help=text, **how)
-
-    switch: dict[str, Any] = {"action": "store_true"}
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    several: dict[str, Any] = {"action": "extend", "nargs": "+"}
-    add([pilot], "kind", "what to find out", choices=["recovery", "models", "power"])
-    add([*running, *mending, simulate, pilot, export, rebuild], "study", "its folder", "STUDY", type=Path)
-    add(reading, "data", "study folders, tables, folders of tables", "DATA", type=Path, nargs="+")
-    add([note], "note", "the note, in quotes", "TEXT")
-    add([fit, analyse, pilot, export], "--out", "the folder to write to", "DIR", type=Path, required=True)
-    add([demo], "--out", "the folder to write to (twostep-demo)", "DIR", type=Path, default="twostep-demo")
-    add([simulate], "--out", "the CSV file to write", "FILE", type=Path, required=True)
-    add([watch], "--out", "the folder for the page (a temporary one)", "DIR", type=Path)
-    add([watch], "--no-browser", "only write the page", **switch)
-    add([init], "--protocol", "standard, stroop, tones, images or revaluation", "NAME", default="standard")
-    add([init], "--condition", "the Python file of a condition of your own", "FILE", type=Path, **repeated)
-
-    add([run], "--participant", "letters and digits; asked for if left out", "ID")
-    add([note, *mending], "--participant", "whose session", "ID", required=True)
-    add(
-        [run, note, correct, choose, salvage],
-        "--session",
-        "a label for this visit, if there are several",
-        "S",
-        default="",
-    )
-    add([run], "--group", "where groups are given, or in place of the draw", "G")
-    add([run, check], "--windowed", "a window in place of the full screen", **switch)
-    add([run], "--agent", "let this model press the keys", "MODEL", default="")
-    add([run], "--headless", "with --agent: no display and no real time", **switch)
-    add([run], "--pilot", "a try-out, never pooled with real sessions", **switch)
-    add([run, note, *mending], "--station", "this computer's name (its host name)", "NAME", default="")
-    add([run, note, *mending], "--experimenter", "your name (your login name)", "NAME", default="")
-    add([run], "--note", "a note to keep with the session", "TEXT", default="")
-    add([run], "--take-over", "resume a session that another station began", **switch)
-    add([correct, choose, salvage], "--note", "why, for the record", "TEXT", default="")
-    add([correct], "--new-id", "the right ID", "ID")
-    add([correct], "--new-session", "the right label for the visit", "S")
-    add([correct], "--new-group", "the right group", "G")
-    add([correct], "--journal", "which of two sessions with one name: the end of its file's name", "TOKEN")
-    add([choose], "--keep", "the file that counts: the end of its name", "TOKEN", required=True)
-    add([erase], "--yes", "remove it without asking", **switch)
-    add([export], "--share", "columns of the participants table to publish", "A,B", default="")
-    add([export], "--with-excluded", "also publish those excluded by hand", **switch)
-    add([init, check, run, simulate, pilot], "--set", "change a protocol's setting", "KEY=VALUE", **repeated)
-
-    add([fit], "--model", "the models, your own FILE.py, or all", "NAME", required=True, **several)
-    add([analyse], "--model", "the models, FILE.py, all or none (the protocol's)", "NAME", **several)
-    add([pilot], "--model", "the models, or FILE.py (the protocol's; for power, lifelike)", "NAME", **several)
-    add([simulate], "--model", "the model that plays, or FILE.py (lifelike)", "NAME")
-    add([rebuild], "--model", "the model of the session reports, or FILE.py (the protocol's)", "NAME")
-    add([fit, analyse], "--priors", "hold the group distributions fixed at these", "FILE")
-    add([simulate, pilot], "--priors", "a priors.json, a fit's folder, sharp or built-in", "SOURCE")
-    add([fit, analyse], "--by", "compare this column's groups", "COLUMN")
-    add([fit, analyse], "--split", "let a parameter differ by a trial column", "PARAMETER=COLUMN", **repeated)
-    add([fit, analyse], "--covariates", "columns of the participants table", "A,B", default="")
-    add([fit, analyse, pilot], "--independent", "fit by the paper's method, not jointly", **switch)
-    add([fit, analyse], "--exclusions", "otto-stroop, otto-tones, gillan or none (the protocol's)", "SET")
-    add([fit, analyse], "--where", 'a subset, such as "age >= 18 and beta_mb > 2.5"', "TEXT")
-    add([fit, analyse], "--unfinished", "keep unfinished sessions", **switch)
-    add([fit, analyse], "--pool", "analyse sessions of different designs together", **switch)
-    add(reading, "--participants", "a table with a row a participant", "FILE")
-    add(reading, "--columns", "your names for our columns", "choice1=NAME,...")
-    add(reading, "--rows", 'keep only these rows of a table, such as "practice == 0"', "TEXT")
-    add(reading, "--missing", "your code for a miss", "CODE", **repeated)
-
-    add([simulate], "-n", "how many participants", "N", type=natural, required=True)
-    add([pilot], "-n", "participants in a study; several numbers are all tried", "N", type=natural, **several)
-    add([pilot], "--repeats", "simulated studies for each design", "R", type=natural)
-    add([pilot], "--vary", "sweep a setting of the protocol", "KEY=A,B,...", **repeated)
-    add([pilot], "--effect", 'power: the shift to detect, such as "model_based x0.5 by group"', "TEXT")
-    add([pilot], "--test", "power: what is to detect it (regression)", choices=["regression", "fit"])
-    add([pilot], "--workers", "how many of this computer's cores to use (all)", "N", type=natural)
-    add([pilot], "--cluster", "a Dask scheduler's address", "ADDRESS")
-    add([demo, fit, analyse, simulate, pilot], "--seed", "repeats a result (0)", "N", type=natural, default=0)
-    add([run], "--seed", "fixes the schedule (a new one for each session)", "N", type=natural)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command, add_arguments in COMMANDS.items():
+        subparser = subparsers.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
+        subparser.set_defaults(command=command)
+        add_arguments(subparser)
     return parser
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(typed: Sequence[str] | None = None) -> int:
     for console in (sys.stdout, sys.stderr):
         if isinstance(console, io.TextIOWrapper):  # an old Windows code page lacks many letters
             console.reconfigure(errors="backslashreplace", line_buffering=True)
-    options = make_parser().parse_args(arguments)
+    options = make_parser().parse_args(typed)
     try:
         return options.command(options) or 0
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (UserError, OSError) as error:
-        remedy = (
-            "" if isinstance(error, UserError) else ". Check the path, its permissions and the free space."
-        )
-        print(f"twostep: {error}{remedy}", file=sys.stderr)
+    except UserError as error:
+        print(f"twostep: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"twostep: {error}. Check the path, its permissions and the free space.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
