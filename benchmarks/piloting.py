@@ -23,6 +23,7 @@ from conditions.protocol_files import protocol_text
 
 COMMAND = Path(__file__).parents[1] / "run_experiment.py"
 RECOVERY_SEEDS = 40
+AS_THE_PAPER = ("--priors", "sharp", "--independent")
 NULLS = {"tones": "beta_mb +0 by group", "stroop": "w +0 by load", "standard": "beta_mb +0 by covariate"}
 
 
@@ -42,7 +43,7 @@ def show(title: str, table: pd.DataFrame) -> None:
 
 
 def recovery() -> None:
-    runs = [pilot("recovery", "standard", "--priors", "sharp", "--seed", x) for x in range(RECOVERY_SEEDS)]
+    runs = [pilot("recovery", "standard", *AS_THE_PAPER, "--seed", x) for x in range(RECOVERY_SEEDS)]
     table = pd.concat({seed: run[0] for seed, run in enumerate(runs)}).eval("gap = r_ideal - r")
     parameters = table.groupby("parameter", sort=False)
     means = parameters[["r", "r_ideal", "gap", "coverage"]].mean().assign(largest_gap=parameters["gap"].max())
@@ -53,7 +54,7 @@ def recovery() -> None:
 
 
 def models() -> None:
-    options = "--priors", "sharp", "--model", "istl", "typical", "-n", 400
+    options = *AS_THE_PAPER, "--model", "istl", "typical", "-n", 400
     table, _, seconds = pilot("models", "standard", *options)
     show(f"Models: {seconds:.0f} s", table[["model", "fitted", "wins", "ibic_behind"]])
 
