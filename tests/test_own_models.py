@@ -354,6 +354,10 @@ def reads_words(v, picture: Column):
     return picture
 
 
+def misspells(v, threat: parts.level("picture", "thraet")):
+    return threat
+
+
 def reads_stakes(v, stakes: Column):
     return stakes
 
@@ -394,6 +398,7 @@ def like_a_summary(v, alpha_low: Rate):
         ({"second_choice": lambda v, s: np.sqrt(v.rep)}, "not a number"),
         ({"first_choice": reads_key}, "side1"),
         ({"first_choice": reads_words}, r'parts\.level\("picture"'),
+        ({"first_choice": misspells}, "Did you mean threat"),
         ({"first_choice": reads_stakes}, "column stakes, which these trials lack"),
         ({"first_choice": reads_gaps}, r"no value on trial \d+ of participant p1"),
         ({"first_choice": other_range}, "different ranges"),

@@ -9,6 +9,7 @@ import pandas as pd
 from analysis.models.levels import label_of
 from analysis.models.model import Model
 from analysis.models.rules import Reading
+from conditions.columns import COLUMNS
 from conditions.errors import UserError, suggest
 
 # Where option 1 stood is worked out from the key that was pressed, and the option that it chose.
@@ -79,6 +80,13 @@ def readings_of_schedule(
 
 def as_numbers(model: Model, reading: Reading, cells: pd.Series) -> np.ndarray:
     if reading.level is not None:
+        known = (
+            [label_of(level) for level in COLUMNS[reading.column].levels] if reading.column in COLUMNS else []
+        )
+        if known and reading.level not in [*known, "none"]:
+            raise UserError(
+                f"{model.name}: {reading.column} is never {reading.level}. {suggest(reading.level, known)}"
+            )
         codes, levels = pd.factorize(cells, use_na_sentinel=False)
         return np.array([label_of(level) == reading.level for level in levels], float)[codes]
     numbers = pd.to_numeric(cells, errors="coerce")
