@@ -74,8 +74,9 @@ class Account:
     @cached_property
     def starts(self) -> list[Start]:
         """Oldest first. Another session's damaged files must not hold up the next participant."""
-        starts = filter(None, map(readable_start, self.journals.values()))
-        return sorted(starts, key=lambda start: (start.time, start.station))
+        starts = [readable_start(journal) for journal in self.journals.values()]
+        readable = [start for start in starts if start]
+        return sorted(readable, key=lambda start: (start.time, start.station))
 
     @cached_property
     def kind(self) -> Kind:
@@ -111,7 +112,8 @@ class Account:
         labels = {other.session for other in self._named[who.participant.lower()] if other in self.journals}
         if who.session or not any(labels):
             return who
-        return who._replace(session=next(label for label in ("1", "0", "unlabelled") if label not in labels))
+        free_label = next(label for label in ("1", "0", "unlabelled") if label not in labels)
+        return who._replace(session=free_label)
 
     @property
     def doubts(self) -> list[str]:
@@ -124,17 +126,19 @@ class Account:
     @property
     def remarks(self) -> list[str]:
         """On files that belong to no session of their own."""
-        nameless = [
+        remarks = [
             f"{file.path} is a journal file with no valid name, and is not used. Give it its name back."
             for file in self.found.journals
             if not file.who
         ]
-        return nameless + [
-            f"{tables.file().parent} is left over from the session that is now {owner.stem}. "
-            "`twostep rebuild` clears it away."
-            for tables in self.tables.values()
-            if (owner := self.owner(tables)).participant != tables.who.participant
-        ]
+        for tables in self.tables.values():
+            owner = self.owner(tables)
+            if owner.participant != tables.who.participant:
+                remarks.append(
+                    f"{tables.file().parent} is left over from the session that is now {owner.stem}. "
+                    "`twostep rebuild` clears it away."
+                )
+        return remarks
 
     @cached_property
     def _begun_at(self) -> dict[datetime, list[JournalFile]]:
@@ -146,21 +150,27 @@ class Account:
 
     def owner(self, tables: SavedTables) -> SessionId:
         """The session that these tables were made from, which may since have got another name."""
-        owners = [file.who for file in self._begun_at.get(tables.began, [])] if tables.began else []
+        begun_then = self._begun_at.get(tables.began, []) if tables.began else []
+        owners = [file.who for file in begun_then if file.who]
         if tables.who in owners:
             return tables.who
+        if owners:
+            return owners[0]
         unlabelled = SessionId(tables.who.participant)
-        if not owners and unlabelled in self.files and self.bids_name(unlabelled) == tables.who:
+        if unlabelled in self.files and self.bids_name(unlabelled) == tables.who:
             return unlabelled
-        return next(filter(None, owners), tables.who)
+        return tables.who
 
     def _examine(self, named: set[SessionId]) -> list[Entry]:
-        tables = {self.owner(self.tables[who]): self.tables[who] for who in sorted(named & {*self.tables})}
-        sessions = sorted(who for who in named | {*tables} if who in self.files or who in tables)
+        """An entry for each session of one ID. Tables go with their owner, whatever name they bear."""
+        their_tables = [self.tables[who] for who in sorted(named) if who in self.tables]
+        by_owner = {self.owner(tables): tables for tables in their_tables}
+        sessions = {who for who in named if who in self.files}.union(by_owner)
         ids = {who.participant for who in named}
-        entries = [self._entry(who, tables.get(who)) for who in sessions if who.participant in ids]
+        entries = [self._entry(who, by_owner.get(who)) for who in sorted(sessions) if who.participant in ids]
         sound = [entry for entry in entries if entry.is_sound]
-        if cause := self._contradiction(sound):
+        cause = contradiction(sound)
+        if cause:
             for entry in sound:
                 entry.state = "faulty"
                 entry.cause = cause
@@ -189,23 +199,19 @@ class Account:
     def _astray(self, who: SessionId) -> list[JournalFile]:
         """Its files that are out of place, apart from mere copies of those that are in place."""
         own = self.files.get(who, [])
-        return [
-            file
-            for file in own
-            if file.used
-            and not file.in_place
-            and not any(other.in_place and other.holds(file) for other in own)
-        ]
-
-    def _move_back(self, who: SessionId) -> str:
-        return f"move it to {self.study.journal_folder(who)}, named like {who.stem}_part-1_0a1b2c3d.jsonl"
+        in_place = [file for file in own if file.in_place]
+        elsewhere = [file for file in own if file.used and not file.in_place]
+        return [file for file in elsewhere if not any(other.holds(file) for other in in_place)]
 
     def _without_journal(self, who: SessionId, tables: SavedTables | None) -> tuple[State, str]:
+        """The state of a session with no usable journal, and its cause. A lost journal raises Damage."""
         own = self.files.get(who, [])
-        if astray := [file.path for file in self._astray(who) if file.part != NOTE]:
+        astray = [file.path for file in self._astray(who) if file.part != NOTE]
+        if astray:
             return "set aside", (
                 f"The journal of {who} is out of place, and is not used: {listed(astray)}. "
-                f"To use it, {self._move_back(who)}."
+                f"To use it, move it to {self.study.journal_folder(who)}, "
+                f"named like {who.stem}_part-1_0a1b2c3d.jsonl."
             )
         for file in own:
             if not file.used and file.corrections[-1].what == ERASED:
@@ -223,6 +229,7 @@ class Account:
         raise Damage(f"The journal of {who} is {state}{evidence}. {WAIT}")
 
     def _checked_state(self, journal: Journal, tables: SavedTables | None) -> State:
+        """Finished or unfinished. Whatever makes the session faulty is raised."""
         who = journal.who
         for file in self._astray(who):
             start = readable_start(journal)
@@ -234,7 +241,7 @@ class Account:
                     f"{file.path} holds what the journal of {who} lacks, but is out of place. Move it to "
                     f"{self.study.journal_folder(who)} or, if it is not theirs, out of the study."
                 )
-        finished = journal.finished
+        finished = journal.finished  # this reads the whole journal, so any damage shows first
         for twin in self._begun_at[journal.start.time]:
             if twin.who != who and twin.in_place and twin.used and is_same(twin, journal.start):
                 raise UserError(
@@ -269,23 +276,25 @@ class Account:
         ]
         return remarks
 
-    def _contradiction(self, entries: list[Entry]) -> str:
-        """What one person's sessions cannot all be."""
-        spellings = {entry.who.participant for entry in entries}
-        if len(spellings) > 1 or len({entry.who.stem.lower() for entry in entries}) < len(entries):
-            return (
-                f"Two sessions were run under names that differ only in letter case: "
-                f"{listed(entry.who.stem for entry in entries)}. Change one with `twostep correct`."
-            )
-        starts = [entry.start for entry in entries if entry.start]
-        groups = sorted({start.group for start in starts if start.group})
-        if len(groups) > 1 and not any(group_decides_a_condition(start) for start in starts):
-            person = starts[0].participant
-            return (
-                f"Participant {person} is in the groups {' and '.join(groups)}. Say which is right, with "
-                f"`twostep correct STUDY --participant {person} --new-group GROUP`."
-            )
-        return ""
+
+def contradiction(entries: list[Entry]) -> str:
+    """What one person's sessions cannot all be."""
+    spellings = {entry.who.participant for entry in entries}
+    names_in_lower_case = {entry.who.stem.lower() for entry in entries}
+    if len(spellings) > 1 or len(names_in_lower_case) < len(entries):
+        return (
+            f"Two sessions were run under names that differ only in letter case: "
+            f"{listed(entry.who.stem for entry in entries)}. Change one with `twostep correct`."
+        )
+    starts = [entry.start for entry in entries if entry.start]
+    groups = sorted({start.group for start in starts if start.group})
+    if len(groups) > 1 and not any(group_decides_a_condition(start) for start in starts):
+        person = starts[0].participant
+        return (
+            f"Participant {person} is in the groups {' and '.join(groups)}. Say which is right, with "
+            f"`twostep correct STUDY --participant {person} --new-group GROUP`."
+        )
+    return ""
 
 
 def group_decides_a_condition(start: Start) -> bool:

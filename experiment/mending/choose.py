@@ -22,11 +22,7 @@ def choose(request: Request, keep: str) -> None:
     who = request.who
     account = Account(study)
     entry = account.entry(who)
-    copies: dict[str, list[JournalFile]] = {}
-    for file in account.files.get(who, []):
-        if file.in_place and file.part and file.has_begun:
-            copies.setdefault(file.token, []).append(file)
-    files = {token: longest(alike) for token, alike in copies.items()}
+    files = parts_by_token(account.files.get(who, []))
     if keep not in files:
         remedy = suggest(keep, files) if files else entry.cause
         raise UserError(f"No part of the journal of {who} has the token {keep}. {remedy}")
@@ -40,13 +36,14 @@ def choose(request: Request, keep: str) -> None:
     shortened = [(file, records) for file, records in parts if len(records) < len(file.lines())]
     whole = [file for file, records in parts if len(records) == len(file.lines())]
     dropped = [file for file in files.values() if file.used and file not in whole]
+    restored = [file for file in whole if not file.used]
     with running_alone(request):
         for file, records in shortened:
-            write_part(study, who, file.part or 1, records)
+            write_part(study, who, part_number(file), records)
         if dropped:
             what = f"Part {kept.part} ({keep}) was chosen over {listed(file.token for file in dropped)}."
             record(account, request, what, dropped, use=False)
-        if restored := [file for file in whole if not file.used]:
+        if restored:
             what = f"{listed(file.token for file in restored)} was taken back into use."
             record(account, request, what, restored, use=True)
         if entry.tables:
@@ -58,29 +55,55 @@ def choose(request: Request, keep: str) -> None:
     bring_into_line(request, {who.participant})
 
 
+def parts_by_token(files: list[JournalFile]) -> dict[str, JournalFile]:
+    """The files that can be chosen. Of several copies of one, the longest stands for all."""
+    copies: dict[str, list[JournalFile]] = {}
+    for file in files:
+        if file.in_place and file.part and file.has_begun:
+            copies.setdefault(file.token, []).append(file)
+    return {token: longest(alike) for token, alike in copies.items()}
+
+
+def part_number(file: JournalFile) -> int:
+    return file.part or 1
+
+
+def first_part(kept: JournalFile, files: list[JournalFile]) -> tuple[JournalFile, Start]:
+    """The file that begins the session of `kept`, and its opening record."""
+    if part_number(kept) == 1:
+        firsts = [kept]
+    else:
+        firsts = [file for file in files if file.part == 1 and file.used and goes_with(kept, file, files)]
+    start = firsts[0].opening if firsts else None
+    if not isinstance(start, Start):
+        raise UserError(f"The first part of the session of {kept.path} is not in use. Choose that first.")
+    return firsts[0], start
+
+
+def before_clash(start: Start, earlier: list[Record], kept: list[Record]) -> list[Record]:
+    """The earlier records, up to the first that ends the session or that the kept ones hold too."""
+    claimed = {once_only(start, one) for one in kept} - {None}
+    for index, one in enumerate(earlier):
+        if isinstance(one, End) or once_only(start, one) in claimed:
+            return earlier[:index]
+    return earlier
+
+
 def joined_around(kept: JournalFile, files: list[JournalFile]) -> list[Part]:
     """The earlier parts up to where `kept` begins, then it, then the later parts that follow on."""
-    number = kept.part or 1
-    firsts = [file for file in files if file.part == 1 and file.used and goes_with(kept, file, files)]
-    first = kept if number == 1 else next(iter(firsts), None)
-    if not first or not isinstance(start := first.opening, Start):
-        raise UserError(f"The first part of the session of {kept.path} is not in use. Choose that first.")
-    own = [file for file in files if file.part != 1 and goes_with(file, first, files)]
-    own.sort(key=lambda file: (file.part, not file.used))
+    first, start = first_part(kept, files)
+    resumed = [file for file in files if file.part != 1 and goes_with(file, first, files)]
+    resumed.sort(key=lambda file: (file.part, not file.used))  # of two rivals, the one in use is tried first
 
-    records = read_records(kept.path)
-    claimed = {once_only(start, one) for one in records} - {None}
+    kept_records = read_records(kept.path)
     parts: list[Part] = []
-    for file in [first, *own]:
-        if file.used and (file.part or 1) < number:
-            earlier = read_records(file.path)
-            clashing = (
-                n for n, one in enumerate(earlier) if once_only(start, one) in claimed or isinstance(one, End)
-            )
-            parts.append((file, earlier[: next(clashing, None)]))
-    parts.append((kept, records))
-    for file in own:
-        if (file.part or 1) > (parts[-1][0].part or 1):
+    for file in [first, *resumed]:
+        if file.used and part_number(file) < part_number(kept):
+            parts.append((file, before_clash(start, read_records(file.path), kept_records)))
+    parts.append((kept, kept_records))
+    for file in resumed:
+        last_file, _ = parts[-1]
+        if part_number(file) > part_number(last_file):
             longer = [*parts, (file, read_records(file.path))]
             try:
                 check_joins(start, longer)

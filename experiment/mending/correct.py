@@ -34,29 +34,25 @@ def correct(
     if not (new_id or new_session or new_group):
         raise UserError("Say what is to be corrected, with --new-id, --new-session or --new-group.")
     new_id = checked_label(new_id, "participant ID") if new_id else request.participant
-    new_session = new_session and checked_label(new_session, "session")
+    if new_session:
+        new_session = checked_label(new_session, "session")
     protocol = load_protocol(request.study)
     account = Account(Study(request.study))
     sessions = sessions_meant(account, request.who, journal, only_one=bool(new_session))
     names = {who: SessionId(new_id, new_session or who.session) for who in sessions}
-    moved = {file.token for files in sessions.values() for file in files}
-    staying = [
-        entry
-        for entry in account.of(new_id)
-        if entry.state != "never began"
-        and not (tokens_of(account, entry) and tokens_of(account, entry) <= moved)
-    ]
+    staying = sessions_staying(account, new_id, sessions)
     renamed = {who: name for who, name in names.items() if name != who}
     if not renamed and not new_group:
         raise UserError(f"The study has {request.who} under that name already. Nothing was changed.")
     for who, name in renamed.items():
         check_name(name, starts_of(sessions[who]), staying, new_group)
     # A person has one group, so it changes in all their sessions.
-    regrouped = sessions | {entry.who: account.files[entry.who] for entry in staying if not renamed}
+    regrouped = dict(sessions)
+    if not renamed:
+        regrouped |= {entry.who: account.files[entry.who] for entry in staying}
     if new_group:
-        check_group(
-            protocol, new_group, [start for files in regrouped.values() for start in starts_of(files)]
-        )
+        starts = [start for files in regrouped.values() for start in starts_of(files)]
+        check_group(protocol, new_group, starts)
 
     with ExitStack() as locks:
         for who in sessions:
@@ -73,21 +69,33 @@ def correct(
     bring_into_line(request, {request.participant, new_id})
 
 
-def tokens_of(account: Account, entry: Entry) -> set[str]:
-    return {file.token for file in account.files.get(entry.who, [])}
+def sessions_staying(account: Account, participant: str, corrected: Sessions) -> list[Entry]:
+    """The sessions that are under this ID already, apart from those that are being corrected."""
+    corrected_tokens = {file.token for files in corrected.values() for file in files}
+    staying = []
+    for entry in account.of(participant):
+        tokens = {file.token for file in account.files.get(entry.who, [])}
+        is_corrected = bool(tokens) and tokens.issubset(corrected_tokens)
+        if entry.state != "never began" and not is_corrected:
+            staying.append(entry)
+    return staying
 
 
 def starts_of(files: list[JournalFile]) -> list[Start]:
     """With the group as it stands."""
     groups = [one.group for file in files for one in file.corrections if one.group is not None]
     starts = [file.opening for file in files if isinstance(file.opening, Start)]
-    return [start.model_copy(update={"group": groups[-1]}) if groups else start for start in starts]
+    if not groups:
+        return starts
+    return [start.model_copy(update={"group": groups[-1]}) for start in starts]
 
 
 def sessions_meant(account: Account, who: SessionId, token: str | None, only_one: bool) -> Sessions:
+    """The files of each session that the command names. With `only_one`, it may not name several."""
     own = [entry.who for entry in account.of(who.participant) if entry.who.participant == who.participant]
-    if who.session or not own or (only_one and not token and len(own) > 1):
-        own = [account.entry(who).who]
+    is_ambiguous = only_one and not token and len(own) > 1
+    if who.session or not own or is_ambiguous:
+        own = [account.entry(who).who]  # exactly that one, or an error that lists those there are
     sessions = {name: account.files.get(name, []) for name in own}
     if token:
         firsts = {file.token: (name, file) for name in own for file in sessions[name] if file.part == 1}
@@ -112,21 +120,27 @@ def goes_with(file: JournalFile, first: JournalFile, files: list[JournalFile]) -
     """Whether the file is of the session that `first` begins, among files of several with one name."""
     start = first.opening
     opening = file.opening
-    if file.token == first.token or not start or not opening:
-        return file.token == first.token
+    if file.token == first.token:
+        return True
+    if not start or not opening:
+        return False
     if isinstance(opening, Start):
         return opening.time == start.time
     if isinstance(opening, Resume) and opening.began:
         return opening.began == start.time
     # A note, or an earlier version's part, goes with the last session begun before it, at its station if any.
-    before = [other for other in starts_of(files) if other.time <= opening.time] or starts_of(files)
-    likeliest = max(before, key=lambda other: (other.station == opening.station, other.time))
+    starts = starts_of(files)
+    begun_before = [other for other in starts if other.time <= opening.time]
+    likeliest = max(begun_before or starts, key=lambda other: (other.station == opening.station, other.time))
     return likeliest.time == start.time
 
 
 def check_name(name: SessionId, starts: list[Start], staying: list[Entry], new_group: str | None) -> None:
+    """Refuse a name that is taken, or that would join sessions which cannot be one person's."""
     for entry in staying:
-        if entry.who.stem.lower() == name.stem.lower() or entry.who.participant != name.participant:
+        is_taken = entry.who.stem.lower() == name.stem.lower()
+        differs_only_in_case = entry.who.participant != name.participant
+        if is_taken or differs_only_in_case:
             raise UserError(f"The study already has {entry.who}. Correct that first, or choose another name.")
         if not entry.start:
             continue
@@ -156,11 +170,9 @@ def follow_names(request: Request, renamed: dict[SessionId, SessionId]) -> None:
     study = Study(request.study)
     account = Account(study)
     for old, new in renamed.items():
-        if (
-            old not in account.files
-            and study.report_folder(old).is_dir()
-            and old.stem.lower() != new.stem.lower()
-        ):
+        is_vacated = old not in account.files
+        is_same_folder = old.stem.lower() == new.stem.lower()  # as Windows sees it
+        if is_vacated and not is_same_folder and study.report_folder(old).is_dir():
             set_aside(study.report_folder(old), study.report_folder(new) / EARLIER / "report")
     old_id = request.participant
     new_id = next((new.participant for new in renamed.values()), old_id)

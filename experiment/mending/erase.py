@@ -50,8 +50,10 @@ def erase(request: Request, confirm: Callable[[str], bool]) -> None:
         )
         raise UserError(" ".join([nothing, *erasure.by_hand]))
     request.say(f"To erase participant {person}, this removes:")
-    for line in [*map(str, sorted(erasure.files)), *(f"their row in {table}" for table in erasure.tables)]:
-        request.say(f"  {line}")
+    for file in sorted(erasure.files):
+        request.say(f"  {file}")
+    for table in erasure.tables:
+        request.say(f"  their row in {table}")
     if not confirm("Remove all that? It cannot be undone."):
         raise UserError("Nothing was removed. To remove it, answer yes, or add --yes.")
 
@@ -59,7 +61,8 @@ def erase(request: Request, confirm: Callable[[str], bool]) -> None:
         for entry in account.of(person):
             locks.enter_context(running_alone(replace(request, session=entry.who.session)))
         # First, and with no ID: a journal that survives, or comes back from another station, is never used.
-        if with_tokens := [file for file in erasure.journals if TOKEN.search(file.path.name)]:
+        with_tokens = [journal for journal in erasure.journals if TOKEN.search(journal.path.name)]
+        if with_tokens:
             record(account, replace(request, note=""), ERASED, with_tokens, use=False)
         for file in erasure.files:
             file.unlink(missing_ok=True)
@@ -73,66 +76,82 @@ def erase(request: Request, confirm: Callable[[str], bool]) -> None:
 
 
 def remove_empty_folders(study: Study, file: Path) -> None:
-    with suppress(OSError):
+    with suppress(OSError):  # the first folder that is not empty ends it
         for folder in file.relative_to(study.root).parents[:-1]:
             (study.root / folder).rmdir()
 
 
 def find_files(account: Account, person: str, erasure: Erasure) -> None:
-    study = account.study
-    named = re.compile(rf"\.?sub-{person}([^A-Za-z0-9].*)?")
-    # A study inside this one has its own IDs. One that was copied into sourcedata is another station's.
-    inner_studies = [
-        Path(folder)
-        for folder, names in account.found.others
-        if "protocol.toml" in names
-        and Path(folder) != study.root
-        and study.sourcedata not in Path(folder).parents
-    ]
-
-    def is_named(path: Path) -> bool:
-        return any(named.fullmatch(real_name(name)) for name in path.relative_to(study.root).parts)
-
-    paths = set()
-    for file in account.found.journals:
-        if file.who.participant == person if file.who else is_named(file.path):
-            paths.add(file.path)
+    """Add the person's files to the erasure, with the corrections that speak of them."""
     for folder, names in account.found.others:
-        paths |= {Path(folder, name) for name in names if is_named(Path(folder, name))}
-        if MARKER in names and study.derivatives not in Path(folder).parents:
+        if MARKER in names and account.study.derivatives not in Path(folder).parents:
             erasure.by_hand.append(f"The results in {folder} may include them.")
-    for tables in account.tables.values():  # which may be left over from before a correction
-        owner = account.owner(tables).participant
-        if owner != tables.who.participant:
-            files = {*tables.file().parent.iterdir()}
-            paths = paths | files if owner == person else paths - files
 
-    for inner in inner_studies:
-        if inside := {path for path in paths if inner in path.parents}:
+    paths = files_of(account, person)
+    for inner in inner_studies(account):
+        inside = {path for path in paths if inner in path.parents}
+        if inside:
             paths -= inside
             erasure.by_hand.append(
                 f'{inner} also has a participant {person}. If it is the same: twostep erase "{inner}"'
             )
+
     erasure.journals = [file for file in account.found.journals if file.path in paths]
     tokens = {file.token for file in erasure.journals}
-    corrections = account.found.corrections.items()
-    erasure.files = paths | {
-        path for path, one in corrections if tokens & {*one.tokens} and one.what != ERASED
-    }
+    for path, correction in account.found.corrections.items():
+        if tokens.intersection(correction.tokens) and correction.what != ERASED:
+            paths.add(path)
+    erasure.files = paths
+
+
+def files_of(account: Account, person: str) -> set[Path]:
+    """Their journals, and every other file that has their ID in its name or in a folder's."""
+    their_name = re.compile(rf"\.?sub-{person}([^A-Za-z0-9].*)?")  # sub-1_ses-2, but not sub-12
+
+    def is_named(path: Path) -> bool:
+        names = path.relative_to(account.study.root).parts
+        return any(their_name.fullmatch(real_name(name)) for name in names)
+
+    paths = set()
+    for file in account.found.journals:
+        is_theirs = file.who.participant == person if file.who else is_named(file.path)
+        if is_theirs:
+            paths.add(file.path)
+    for folder, names in account.found.others:
+        paths |= {Path(folder, name) for name in names if is_named(Path(folder, name))}
+    # Tables that are left over from before a correction bear the wrong ID.
+    for tables in account.tables.values():
+        owner = account.owner(tables).participant
+        if owner != tables.who.participant:
+            left_over = set(tables.file().parent.iterdir())
+            if owner == person:
+                paths |= left_over
+            else:
+                paths -= left_over
+    return paths
+
+
+def inner_studies(account: Account) -> list[Path]:
+    """A study inside this one has its own IDs. One that was copied into sourcedata is another station's."""
+    study = account.study
+    folders = [Path(folder) for folder, names in account.found.others if "protocol.toml" in names]
+    return [folder for folder in folders if folder != study.root and study.sourcedata not in folder.parents]
 
 
 def find_rows(account: Account, person: str, erasure: Erasure) -> None:
-    layout = TableOptions(None, ())
+    """Add each table that has a row of theirs to the erasure, or to what is left for the lab to do."""
+    as_saved = TableOptions(None, ())
     enrolled = account.participants
     for path in [*participant_tables(account.study), *other_tables(account.study)]:
         try:
-            sheets = [(sheet, cells_of(sheet, names)) for sheet, names in sheets_of_people(path, layout)]
+            sheets = [(sheet, cells_of(sheet, names)) for sheet, names in sheets_of_people(path, as_saved)]
         except UserError:
             erasure.by_hand.append(f"{path} cannot be read. Check whether it has a row of theirs.")
             continue
         for sheet, cells in sheets:
             typed = cells["participant"].fillna("").str.removeprefix("sub-")
             theirs = typed == person
+            # Such as 7 for 007, unless that is someone else's ID.
             alike = (typed.map(loosely) == loosely(person)) & ~typed.isin([*enrolled, person, ""])
             if alike.any():
                 erasure.by_hand.append(
@@ -141,11 +160,12 @@ def find_rows(account: Account, person: str, erasure: Erasure) -> None:
             if not theirs.any():
                 continue
             content = without_rows(path.read_bytes(), set(cells[ROW][theirs]))
-            if path.suffix.lower() != ".xlsx" and reads_as(
-                content, cells[~theirs].drop(columns=list(ORIGIN)).to_numpy().tolist()
-            ):
+            other_rows = cells[~theirs].drop(columns=list(ORIGIN)).to_numpy().tolist()
+            # Saving a workbook would lose its charts and the values of its formulas.
+            is_workbook = path.suffix.lower() == ".xlsx"
+            if not is_workbook and reads_as(content, other_rows):
                 erasure.tables[path] = content
-            else:  # saving a workbook would lose its charts and the values of its formulas
+            else:
                 erasure.by_hand.append(f"Delete row {listed(cells[ROW][theirs])} of {sheet.name}.")
 
 
@@ -161,6 +181,7 @@ def without_rows(content: bytes, numbers: set[int]) -> bytes:
 
 
 def reads_as(content: bytes, expected: list[list[str]]) -> bool:
+    """Whether a table with this content would be read as exactly these rows."""
     with tempfile.TemporaryDirectory() as folder, suppress(UserError):
         cells = read_cells(write_text(Path(folder, "table.csv"), content), TableOptions(None, ()))
         return cells.drop(columns=list(ORIGIN)).to_numpy().tolist() == expected

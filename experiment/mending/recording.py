@@ -21,6 +21,7 @@ from experiment.session.preparation import Request
 def record(
     account: Account, request: Request, what: str, files: Iterable[JournalFile], **change: Any
 ) -> None:
+    """Save a correction of these files. `what` says it in words, and `change` has its other fields."""
     files = list(files)
     correction = Correction(
         **request.signature(), what=what, tokens=sorted({file.token for file in files}), **change

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.study_files.bids import retire
-from conditions.account import Account
+from conditions.account import Account, Entry
 from conditions.column import Cells, Column
 from conditions.columns import EVENT_COLUMNS
 from conditions.earnings import count_earnings
@@ -51,11 +51,9 @@ def salvage(request: Request) -> None:
     account = Account(study)
     entry = account.entry(who)
     if not entry.can_be_salvaged:
-        raise UserError(f"There is nothing to salvage. {entry.cause or f'The journal of {who} is sound.'}")
-    sound = sound_records(entry.journal) if entry.journal else []
-    sources = {"the sound lines of its journal": sound} if has_opening(sound) else {}
-    if entry.tables and (from_tables := records_from(entry.tables, who, sound)):
-        sources["its tables"] = from_tables
+        why = entry.cause or f"The journal of {who} is sound."
+        raise UserError(f"There is nothing to salvage. {why}")
+    sources = sources_of(entry)
     if not sources:
         raise UserError(
             f"Neither the first two lines of the journal of {who} nor its tables can be read, so "
@@ -65,9 +63,8 @@ def salvage(request: Request) -> None:
     records = without_gaps(sources[source])
     saved = rows_in(sources[source])
     lost = rows_in(records) - saved
-    unit = (
-        "blocks" if any(isinstance(one, Milestone) and one.name == "block" for one in records) else "trials"
-    )
+    has_blocks = any(isinstance(one, Milestone) and one.name == "block" for one in records)
+    unit = "blocks" if has_blocks else "trials"
     what = f"The session was salvaged from {source}: {saved} {unit} were saved, and {lost} marked as lost."
     with running_alone(request):
         write_part(study, who, 1, records)
@@ -80,6 +77,18 @@ def salvage(request: Request) -> None:
             retire(entry.tables, who)
     request.say(what)
     bring_into_line(request, {who.participant})
+
+
+def sources_of(entry: Entry) -> dict[str, list[Record]]:
+    """The records that can be had from each source, under the source's name for the user."""
+    sources = {}
+    sound = sound_records(entry.journal) if entry.journal else []
+    if has_opening(sound):
+        sources["the sound lines of its journal"] = sound
+    from_tables = records_from(entry.tables, entry.who, sound) if entry.tables else []
+    if from_tables:
+        sources["its tables"] = from_tables
+    return sources
 
 
 def has_opening(records: list[Record]) -> bool:
@@ -96,14 +105,14 @@ def sound_records(journal: Journal) -> list[Record]:
     for file in journal.sittings:
         opening = file.opening
         start = journal.sittings[0].opening
-        if records and isinstance(opening, Start):
-            continue  # another session's file
-        if (
+        starts_another = bool(records) and isinstance(opening, Start)
+        resumes_another = (
             isinstance(opening, Resume)
             and isinstance(start, Start)
             and opening.began not in (None, start.time)
-        ):
-            continue
+        )
+        if starts_another or resumes_another:
+            continue  # another session's file
         for number, line in enumerate(file.lines(), 1):
             with suppress(Damage):
                 records.append(parse_line(line, file.path, number))
@@ -121,6 +130,7 @@ def without_gaps(records: list[Record]) -> list[Record]:
     seen: set[Hashable] = set()
 
     def add(one: Record) -> None:
+        """Add the record, unless it repeats one that a journal may hold only once."""
         key = once_only(start, one)
         if key is None or key not in seen:
             seen.add(key)
@@ -131,7 +141,8 @@ def without_gaps(records: list[Record]) -> list[Record]:
         for number in range(progress.done[practice] + 1, last + 1):
             columns: Cells = {}
             if not is_revaluation:  # where an interrupted trial would be shown again
-                columns = {} if practice else progress.known_beforehand(planned[number - 1])
+                if not practice:
+                    columns = progress.known_beforehand(planned[number - 1])
                 columns |= {"common_probability": start.protocol.common_probability, "interrupted": 1}
             add(TrialResult(trial=number, practice=practice, columns=columns))
 
@@ -160,6 +171,16 @@ def table_rows(file: Path, columns: dict[str, Column]) -> Iterator[dict[str, Any
         yield {name: None if cell == "n/a" else types[name](cell) for name, cell in row.items() if name}
 
 
+def milestones_from(answers: list[dict[str, Any]]) -> list[Milestone]:
+    """The answers given outside the trials, each numbered among those of its name."""
+    seen: Counter[str] = Counter()
+    milestones = []
+    for answer in answers:
+        milestones.append(Milestone(**answer, index=seen[answer["name"]]))
+        seen[answer["name"]] += 1
+    return milestones
+
+
 def records_from(tables: SavedTables, who: SessionId, sound: list[Record]) -> list[Record]:
     """The journal that would give these tables; nothing if they cannot be read, or are another session's."""
     facts = tables.facts
@@ -181,11 +202,7 @@ def records_from(tables: SavedTables, who: SessionId, sound: list[Record]) -> li
             seed=facts["Seed"],
             protocol=protocol,
         )
-        indices: Counter[str] = Counter()
-        milestones = []
-        for answer in facts["Answers"]:
-            milestones.append(Milestone(**answer, index=indices[answer["name"]]))
-            indices[answer["name"]] += 1
+        milestones = milestones_from(facts["Answers"])
         if start.protocol.revaluation:
             rows = [{"trial": number} for number in sorted(events)]
         trials = [
@@ -203,7 +220,8 @@ def records_from(tables: SavedTables, who: SessionId, sound: list[Record]) -> li
         if sound[0].time != start.time:
             return []
         start = sound[0]
-    plan = next((one for one in sound if isinstance(one, Plan)), None) or draw_plan(start, partial=True)
+    plans = [one for one in sound if isinstance(one, Plan)]
+    plan = plans[0] if plans else draw_plan(start, partial=True)
     records: list[Record] = [start, plan, *sorted(trials, key=lambda trial: trial.trial), *milestones]
     if facts["Finished"]:
         rewards = count_earnings(start.protocol, records).rewards
