@@ -68,7 +68,8 @@ def analyse_symptoms(
     fit: what `fit` gives, if parameters are to be tested against the scores.
     covariates: columns of the participants table that those tests are adjusted for.
     seed: of the random draws.
-    scores: the columns to test. By default the questionnaires and the other measures, but not age or IQ.
+    scores: the columns to test, for a fit made with `independent=True`. By default the questionnaires
+        and the other measures, but not age or IQ.
     rope: half the width of the region of practical equivalence, in log odds.
     """
     expect_selection(selection)
@@ -78,6 +79,12 @@ def analyse_symptoms(
     covariates = as_names(covariates, "covariates")
     if scores is not None:
         scores = as_names(scores, "scores")
+        if fit is not None and isinstance(fit.priors, JointPriors):
+            raise UserError(
+                "Scores are not regressed on a joint fit's estimates, which can give the wrong sign. Test "
+                "them with analysis.fit(trials, model, participants=..., questionnaires=[...]), or make "
+                "the fit with independent=True for the paper's regression."
+            )
     people = selection.participants.set_index("participant")
     results = SymptomResults(people, summarise_questionnaires(people), covariates=list(covariates))
     for name in results.questionnaires["questionnaire"]:

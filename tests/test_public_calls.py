@@ -75,6 +75,14 @@ def test_a_mix_up_names_the_argument_and_what_it_must_be(call, message):
         call()
 
 
+def test_scores_are_never_passed_over_in_silence():
+    people = selection().participants.assign(worry=[20, 30, 45, 50])
+    kept = analysis.select(Dataset(trials(), participants=people))
+    joint = analysis.fit(kept.trials, "istl", priors="built-in")
+    with pytest.raises(UserError, match=r"questionnaires=.*independent=True"):
+        analyse_symptoms(kept, joint, scores=["worry"])
+
+
 def test_one_covariate_needs_no_list():
     people = selection().participants.assign(age=[20, 30, 45, 50])
     kept = analysis.select(Dataset(trials(), participants=people))
