@@ -362,7 +362,7 @@ def test_mistakes_are_named(options, message):
 def test_all_takes_the_models_that_apply_and_the_true_one_wins():
     trials, _ = agents(12, model="typical", priors=None)
     comparison = compare(trials, ["all"], "built-in", split={"alpha": "stretch"})
-    assert set(comparison.fits) == {"istl", "istl-one-decay", "typical", "typical-two-decay"}
+    assert set(comparison.fits) == {"istl", "istl-one-decay", "typical", "typical-two-decay", "lifelike"}
     assert comparison.left_out["otto"] == "no trial has load"
     assert compare(trials, ["mb", "typical", "daw"]).best == "typical"
 
