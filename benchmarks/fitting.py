@@ -177,9 +177,9 @@ def istl_table(trials: pd.DataFrame) -> None:
 
 def scaling_tables(trials: pd.DataFrame) -> None:
     few = trials[trials["participant"].isin(trials["participant"].unique()[:50])]
-    print("Every model on all cores, on the first 50 people and on everyone.")
+    print("Every model by the paper's method on all cores, on the first 50 people and on everyone.")
     for name in MODELS:
-        (short, _), (long, result) = clock(fit, few, name), clock(fit, trials, name)
+        (short, _), (long, result) = (clock(fit, part, name, independent=True) for part in (few, trials))
         score = (
             f"iBIC {result.ibic:,.1f} ± {result.ibic_se:.1f}{'' if result.converged else ', not converged'}"
         )

@@ -212,7 +212,7 @@ def planted(options: argparse.Namespace) -> None:
         show(f"40 v 40, {change}: % of studies that find it", table.T)
     protocol = preset("standard", {"groups": ["control", "patient"], "analysis.exclusions": "none"})
     for test in "regression", "fit":
-        how = {"n": 160, "repeats": options.studies, "seed": options.seed}
+        how = {"models": "istl", "n": 160, "repeats": options.studies, "seed": options.seed}
         table = run_pilot("power", protocol, effect="model_based x0.5 by group", test=test, **how).table
         show(
             f"A halved model_based, 80 v 80, by {test}", table.loc[table["planned"], ["power", "low", "high"]]

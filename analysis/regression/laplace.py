@@ -12,7 +12,10 @@ trial, and a factor is one entry of u.
 import numba
 import numpy as np
 
-kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+FAST_MATH = {"contract", "reassoc", "nsz"}
+kernel = numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+# Apart from their caller, these would round in one way when just compiled, and in another from the cache.
+inlined = numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", inline="always")
 
 MODE_TOLERANCE = 1e-9  # in log odds
 MAX_NEWTON_STEPS = 200
@@ -82,7 +85,7 @@ def solve(root: np.ndarray, vectors: np.ndarray) -> None:
             vectors[row, person] *= root[row, row, person]
 
 
-@kernel
+@inlined
 def move_modes(modes: np.ndarray, step: np.ndarray, moved: np.ndarray) -> bool:
     """Take each person's Newton step, which would change their log odds by `moved`. True if all are tiny."""
     cells, people = moved.shape
@@ -99,7 +102,7 @@ def move_modes(modes: np.ndarray, step: np.ndarray, moved: np.ndarray) -> bool:
     return settled
 
 
-@kernel
+@inlined
 def objective(
     modes: np.ndarray,
     root: np.ndarray,
@@ -126,7 +129,7 @@ def objective(
     return value
 
 
-@kernel
+@inlined
 def gradients(
     loadings: np.ndarray,
     modes: np.ndarray,
